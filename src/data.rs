@@ -1,9 +1,10 @@
 use std::borrow::Cow;
 
-use nodewise_datasets::tables::{Encoder, Ids, Structure, Tables};
-use nodewise_graph::{Dataset, Features};
+use nodewise_datasets::tables::{Encoder, FeatureBlock, Ids, Note, Scales, Source, Structure, Tables};
+use nodewise_graph::{Dataset, FeatureView, Features, Graph};
 use serde::{Deserialize, Serialize};
 
+use crate::periods::{Periods, View};
 use crate::{Error, Result};
 
 /// What a classifier reads. Wherever one is asked for, pass a `&Dataset` or a `&Tables`.
@@ -15,17 +16,24 @@ pub struct Data<'a> {
     pub ids: Option<&'a Ids>,
     /// What made the features, if they come from tables.
     pub encoder: Option<&'a Encoder>,
+    /// What reading the tables noticed. The report repeats those about leaks.
+    pub notes: &'a [Note],
 }
 
 impl<'a> From<&'a Dataset> for Data<'a> {
     fn from(dataset: &'a Dataset) -> Self {
-        Self { dataset, ids: None, encoder: None }
+        Self { dataset, ids: None, encoder: None, notes: &[] }
     }
 }
 
 impl<'a> From<&'a Tables> for Data<'a> {
     fn from(tables: &'a Tables) -> Self {
-        Self { dataset: &tables.dataset, ids: Some(&tables.ids), encoder: Some(&tables.encoder) }
+        Self {
+            dataset: &tables.dataset,
+            ids: Some(&tables.ids),
+            encoder: Some(&tables.encoder),
+            notes: &tables.notes,
+        }
     }
 }
 
@@ -39,6 +47,15 @@ pub(crate) fn expect_one_each(what: &str, count: Option<usize>, nodes: usize) ->
             Err(Error::Mismatch(format!("there are {count} {what} for {nodes} nodes")))
         }
         _ => Ok(()),
+    }
+}
+
+/// The memory that a rewritten copy of some features takes.
+pub(crate) fn bytes_of_copy(features: &Features) -> usize {
+    match features.view() {
+        FeatureView::Dense(dense) => dense.len() * size_of::<f32>(),
+        // Its lists grow by doubling.
+        FeatureView::Sparse(_) => 2 * features.bytes(),
     }
 }
 
@@ -57,12 +74,32 @@ impl FeatureSource {
     pub(crate) fn learn(data: Data) -> Result<Self> {
         Ok(match (data.encoder, data.dataset.features().width()) {
             (Some(encoder), _) => Self::Tables(encoder.clone().into()),
-            (None, 0) => Self::Structure(Structure::fit(data.dataset.graph(), data.ids)?),
+            (None, 0) => Self::Structure(Structure::fit(
+                data.dataset.snapshots().map_or(data.dataset.graph(), |past| &past[0]),
+                data.ids,
+            )?),
             (None, _) => Self::Given,
         })
     }
 
-    /// The features that the model reads for `data`.
+    pub(crate) fn structure(&self) -> Option<&Structure> {
+        match self {
+            Self::Given => None,
+            Self::Tables(encoder) => encoder.structure(),
+            Self::Structure(structure) => Some(structure),
+        }
+    }
+
+    /// Where each of `width` features comes from.
+    pub(crate) fn blocks(&self, width: usize) -> Vec<FeatureBlock> {
+        match self {
+            Self::Given => vec![FeatureBlock::unnamed(Source::Matrix, 0..width)],
+            Self::Tables(encoder) => encoder.blocks(),
+            Self::Structure(structure) => structure.blocks(),
+        }
+    }
+
+    /// The features of `data`, before any scales.
     pub(crate) fn of(&self, data: Data) -> Result<Features> {
         let graph = data.dataset.graph();
         expect_one_each("ids", data.ids.map(Ids::len), graph.nodes())?;
@@ -81,8 +118,22 @@ impl FeatureSource {
         }
     }
 
-    /// `data` with those features.
-    pub(crate) fn dataset(&self, data: Data) -> Result<Dataset> {
-        Ok(data.dataset.clone().with_features(self.of(data)?)?)
+    /// `data` as the model reads it, given the `features` [of](Self::of) it.
+    pub(crate) fn periods(&self, data: Data, features: Features, scales: Option<&Scales>) -> Result<Periods> {
+        let features = scales.map_or_else(|| Ok(features.clone()), |scales| scales.apply(&features))?;
+        let whole = View { graph: data.dataset.graph().clone(), features };
+        let snapshots = data.dataset.snapshots().filter(|snapshots| snapshots[0] != whole.graph);
+        let Some(([train, valid, test], split)) = snapshots.zip(data.dataset.splits().first()) else {
+            return Ok(Periods { whole, past: None });
+        };
+        let period = |graph: &Graph, nodes: &[u32]| -> Result<_> {
+            let own = self.structure().map(|structure| structure.features(graph, data.ids)).transpose()?;
+            Ok((
+                View { graph: graph.clone(), features: own.unwrap_or_else(|| whole.features.clone()) },
+                nodes.to_vec(),
+            ))
+        };
+        let past = [period(train, &split.train)?, period(valid, &split.valid)?, period(test, &split.test)?];
+        Ok(Periods { whole, past: Some(past) })
     }
 }

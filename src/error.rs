@@ -49,6 +49,12 @@ pub enum Error {
         /// The file that it would replace.
         other: PathBuf,
     },
+    /// The data differs grossly from that of training, in something that the model relies on.
+    #[error(
+        "the data is not like that of training, so the predictions would be wrong: {}",
+        .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+    )]
+    Shift(Vec<crate::Shift>),
     /// The data does not fit the classifier, or the graph that it serves.
     #[error("{0}")]
     Mismatch(String),

@@ -5,13 +5,13 @@ use nodewise_models::Labelled;
 use nodewise_uncertainty::Assessment;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::{Caveat, Result};
 
 /// How a classifier did on the data that it was fitted to.
 ///
 /// Log loss and calibration error are those of the calibrated probabilities. The other figures are
 /// the model's own, since calibration changes no prediction. A saved model keeps the figures, but not
-/// the lists of nodes.
+/// the lists of nodes or the caveats.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Evaluation {
     /// The nodes that it trained, validated and tested on.
@@ -28,6 +28,12 @@ pub struct Evaluation {
     pub coverage: Option<f64>,
     /// The mean number of candidates of a test node.
     pub set_size: Option<f64>,
+    /// With two classes, the one whose AUPR the figures give: the rarer among the training nodes.
+    #[serde(default)]
+    pub aupr_class: Option<u32>,
+    /// What to know before trusting the figures.
+    #[serde(skip)]
+    pub caveats: Vec<Caveat>,
 }
 
 /// What a node's label was used for.
@@ -80,7 +86,14 @@ impl Evaluation {
         own: ArrayView2<f32>,
         verdict: &Assessment,
     ) -> Result<Self> {
-        let summary = |nodes| summarise(&Labelled::select(labels, nodes)?, own, verdict);
+        let aupr_class = match labels.select(&split.train)?.class_counts()[..] {
+            [first, second] if !labels.is_multi_label() => Some(u32::from(second <= first)),
+            _ => None,
+        };
+        let summary = |nodes| -> Result<_> {
+            let summary = summarise(&Labelled::select(labels, nodes)?, own, verdict)?;
+            Ok(summary.map(|summary| with_aupr_of(summary, aupr_class)))
+        };
         let share = |count: usize, of: usize| (of > 0).then(|| count as f64 / of as f64);
         let sets = verdict.candidates.select(Axis(0), &rows(&split.test));
         let by_class = labels.select(&split.test)?.by_class();
@@ -95,6 +108,8 @@ impl Evaluation {
             set_size: share(sets.iter().filter(|&&held| held).count(), sets.nrows()),
             split,
             calibration,
+            aupr_class,
+            caveats: Vec::new(),
         })
     }
 
@@ -106,6 +121,11 @@ impl Evaluation {
 
 pub(crate) fn rows(nodes: &[u32]) -> Vec<usize> {
     nodes.iter().map(|&node| node as usize).collect()
+}
+
+/// The same figures, with the AUPR of `class` if there is one. The rarer class of a few nodes may be the other.
+pub(crate) fn with_aupr_of(summary: Summary, class: Option<u32>) -> Summary {
+    Summary { aupr: class.map_or(summary.aupr, |class| summary.classes[class as usize].aupr), ..summary }
 }
 
 fn summarise(labelled: &Labelled, own: ArrayView2<f32>, verdict: &Assessment) -> Result<Option<Summary>> {

@@ -1,24 +1,41 @@
 //! From a model's scores to verdicts, a part of the nodes at a time.
 
 use ndarray::{Array, Array2, ArrayView, Axis, RemoveAxis};
-use nodewise_graph::Labels;
-use nodewise_models::Scored;
+use nodewise_models::{Fitted, Scored, Task};
 use nodewise_uncertainty::{Assessment, Levels, Roles, Trust};
 
 use crate::Result;
+use crate::periods::TrainingData;
 
-/// Fits on the rows of the nodes in `roles`. Where those would not fit the memory, it takes every n-th.
-pub(crate) fn fit_trust(scored: &Scored, labels: &Labels, roles: Roles, levels: Levels) -> Result<Trust> {
-    let lists = [roles.train, roles.valid, roles.calibration];
-    let step = lists.iter().map(|list| list.len()).sum::<usize>().div_ceil(scored.most_rows()?);
+/// Calibrates a model by its `scored` nodes. Where those that did not train are few, and the training
+/// nodes are more, it cross-fits so that these calibrate too. Where the rows would not fit the memory, it
+/// takes every n-th.
+pub(crate) fn fit_trust(
+    fitted: &Fitted,
+    scored: &Scored,
+    task: &Task,
+    data: &TrainingData,
+    levels: Levels,
+    seed: u64,
+) -> Result<Trust> {
+    let (labels, lists) =
+        (data.dataset.labels(), [&data.split.train[..], &data.split.valid, &data.calibration]);
+    let step = lists.iter().map(|list| list.len()).sum::<usize>().div_ceil(scored.most_rows()?).max(1);
+    let held_out = labels.select(&lists[1..].concat())?;
+    let counts = labels.select(&lists.concat())?.class_counts();
+    let crosses =
+        step == 1 && lists[0].len() > held_out.nodes() && levels.are_few(&held_out.class_counts(), &counts);
+    let left_out = if crosses { fitted.cross_fit(task, &data.groups, seed)? } else { None };
+
     let mut nodes = Vec::new();
     let [train, valid, calibration] = lists.map(|list| {
         let first = nodes.len() as u32;
-        nodes.extend(list.iter().step_by(step.max(1)));
+        nodes.extend(list.iter().step_by(step));
         Vec::from_iter(first..nodes.len() as u32)
     });
     let roles = Roles { train: &train, valid: &valid, calibration: &calibration };
-    Ok(Trust::fit(scored.select(&nodes)?.outputs(), &labels.select(&nodes)?, roles, levels)?)
+    let (scores, left_out) = (scored.select(&nodes)?, left_out.as_ref().map(|rows| rows.view()));
+    Ok(Trust::cross_fitted(scores.outputs(), &labels.select(&nodes)?, roles, levels, left_out)?)
 }
 
 /// The verdict on all the `nodes`, and the model's own probabilities.

@@ -29,6 +29,8 @@
 //! [`Classifier`] is the short way. Each module below is a crate that can also be used alone.
 
 mod arrival;
+mod builder;
+mod caveat;
 mod classifier;
 mod data;
 mod error;
@@ -37,22 +39,28 @@ mod judging;
 mod output;
 #[cfg(feature = "report")]
 mod page;
+mod periods;
 mod predictions;
 mod predictions_file;
 mod saving;
 mod scorer;
+mod seen;
+mod shift;
 
 pub use arrival::Arrival;
-pub use classifier::{Classifier, ClassifierBuilder};
+pub use builder::ClassifierBuilder;
+pub use caveat::Caveat;
+pub use classifier::Classifier;
 pub use data::Data;
 pub use error::{Error, Result};
 pub use evaluation::{Evaluation, Role};
 #[cfg(feature = "report")]
 pub use nodewise_report as report;
-pub use output::check_outputs;
+pub use output::{check_outputs, discard_unfinished_outputs};
 pub use predictions::Predictions;
 pub use predictions_file::{Escapes, PredictionsFile};
 pub use scorer::Scorer;
+pub use shift::{Shift, Subject};
 pub use {
     candle_core, candle_nn, ndarray, nodewise_datasets as datasets, nodewise_fusion as fusion,
     nodewise_graph as graph, nodewise_kernels as kernels, nodewise_layers as layers,

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use ndarray::Array1;
+use nodewise_datasets::tables::Note;
 use nodewise_graph::Dataset;
 use nodewise_metrics::Summary;
-use nodewise_models::{Epoch, Labelled, Mlp, Recipe, Task};
+use nodewise_models::{Auto, Epoch, Labelled, Memory, Task};
 use nodewise_report::{EmbeddingMap, Example, Neighbour, Page, Scored};
 
 use crate::data::id_of;
-use crate::evaluation::reliability;
+use crate::evaluation::{reliability, with_aupr_of};
 use crate::output::write_whole;
+use crate::periods::Periods;
 use crate::predictions::label_names;
 use crate::{Classifier, Data, Error, Predictions, Result, Role};
 
@@ -21,46 +23,74 @@ const NEIGHBOURS: usize = 5;
 impl Classifier {
     /// Writes [`Self::report`] as one HTML page. If this fails, whatever was at `path` is still there.
     pub fn save_report<'a>(&self, data: impl Into<Data<'a>>, path: impl AsRef<Path>) -> Result<()> {
-        let html = self.report(data)?.html()?;
+        self.save_report_within(data, path, Memory::available())
+    }
+
+    /// As [`Self::save_report`], with another limit than the memory that is available.
+    pub fn save_report_within<'a>(
+        &self,
+        data: impl Into<Data<'a>>,
+        path: impl AsRef<Path>,
+        memory: Memory,
+    ) -> Result<()> {
+        let html = self.report_within(data, memory)?.html()?;
         write_whole(path.as_ref(), |out| out.write_all(html.as_bytes()))
     }
 
     /// How it did on `data`, which must be what it was just fitted to. This trains an MLP to compare with.
     pub fn report<'a>(&self, data: impl Into<Data<'a>>) -> Result<Page> {
+        self.report_within(data, Memory::available())
+    }
+
+    /// As [`Self::report`], with another limit than the memory that is available.
+    pub fn report_within<'a>(&self, data: impl Into<Data<'a>>, memory: Memory) -> Result<Page> {
         let (data, split) = (data.into(), &self.evaluation().split);
         if split.train.is_empty() || data.dataset.class_names() != self.class_names() {
             return Err(Error::Mismatch(
                 "a report needs the data that the model was fitted to, and the split, which a saved model lacks".into(),
             ));
         }
-        let dataset = self.description.features.dataset(data)?;
-        let task = Task::new(&dataset, split)?.on(self.fitted.device());
-        let scores = self.fitted.score(task.workspace())?.all()?;
-        let predictions = self.judge(&scores)?;
+        let predictions = self.predict_within(data, memory)?;
+        let (periods, memory) = self.periods(data, memory)?;
+        let scored = self.scored(data.dataset, &periods, &predictions, memory)?;
+        let mapped = periods.whole.features.sample(0..predictions.nodes() as u32);
+        let workspace = periods.whole.workspace(self.fitted.device(), memory);
+        let map = EmbeddingMap::new(
+            self.fitted.score(&workspace)?.select(&mapped)?.embeddings.view(),
+            self.description.seed,
+        )?;
         let nodes = Nodes {
             data,
             predictions: &predictions,
             labels: label_names(data.dataset),
             roles: self.evaluation().roles(predictions.nodes()),
         };
-        let map = EmbeddingMap::new(scores.embeddings.view(), self.description.seed)?;
-        let likeliest = |&node: &usize| {
-            let shares = predictions.probabilities();
+        let likeliest = |&place: &usize| {
+            let (node, shares) = (mapped[place] as usize, predictions.probabilities());
             let share = |class: &u32| shares[(node, *class as usize)];
             predictions.classes(node).into_iter().max_by(|a, b| share(a).total_cmp(&share(b)))
         };
         Ok(Page {
             title: format!("{} on {} nodes", self.fitted.recipe().name(), predictions.nodes()),
-            facts: self.facts(&dataset),
+            facts: self.facts(data.dataset),
+            warnings: self.warnings(data.notes),
             class_names: self.class_names().into(),
-            training_counts: task.train().labels().class_counts(),
-            scored: self.scored(&dataset, &task, &predictions)?,
+            training_counts: data.dataset.labels().select(&split.train)?.class_counts(),
+            scored,
             losses: self.losses(),
             map_classes: map.nodes.iter().map(likeliest).collect(),
             map: map.points,
             least_certain: nodes.highest(|node| -predictions.confidence(node)),
             most_novel: nodes.highest(|node| predictions.novelty(node)),
         })
+    }
+
+    fn warnings(&self, notes: &[Note]) -> Vec<String> {
+        let warns = |note: &&Note| {
+            matches!(note, Note::Leak { .. } | Note::GivesLabelAway { .. } | Note::BlankNodes { .. })
+        };
+        let caveats = self.evaluation().caveats.iter().map(ToString::to_string);
+        notes.iter().filter(warns).map(ToString::to_string).chain(caveats).collect()
     }
 
     fn facts(&self, dataset: &Dataset) -> Vec<(String, String)> {
@@ -70,7 +100,7 @@ impl Classifier {
         let parts = [&split.train, &split.valid, &evaluation.calibration, &split.test];
         let facts = [
             ("Edges", Some(dataset.graph().edge_count().to_string())),
-            ("Features", Some(format!("{}{origin}", dataset.features().width()))),
+            ("Features", Some(format!("{}{origin}", self.fitted.shape().features))),
             ("Classes", Some(self.class_names().len().to_string())),
             (
                 "Train / valid / calibration / test",
@@ -100,7 +130,13 @@ impl Classifier {
     }
 
     /// The figures on the test nodes, or failing those on the validation nodes.
-    fn scored(&self, dataset: &Dataset, task: &Task, predictions: &Predictions) -> Result<Option<Scored>> {
+    fn scored(
+        &self,
+        dataset: &Dataset,
+        periods: &Periods,
+        predictions: &Predictions,
+        memory: Memory,
+    ) -> Result<Option<Scored>> {
         let evaluation = self.evaluation();
         let (part, nodes, own) = match (&evaluation.test, &evaluation.valid) {
             (Some(own), _) => ("test", &evaluation.split.test, own),
@@ -108,13 +144,16 @@ impl Classifier {
             (None, None) => return Ok(None),
         };
         let labelled = Labelled::select(dataset.labels(), nodes)?;
-        let mlp =
-            Recipe::new(Mlp::default()).fit(task, self.description.seed)?.score(task.workspace())?.all()?;
+        let training = periods.for_training(dataset, &evaluation.split, &[], Vec::new())?;
+        let task = &Task::new(&training.dataset, &training.split)?.on(self.fitted.device()).within(memory);
+        let mlp = Auto::without_graph(task).fit(task, self.description.seed)?;
+        let workspace = periods.view_of(nodes[0]).workspace(self.fitted.device(), memory);
+        let (own_rows, shares) =
+            (Vec::from_iter(0..nodes.len() as u32), mlp.score(&workspace)?.select(nodes)?.probabilities);
+        let own_rows = Labelled::new(own_rows, labelled.labels().clone())?;
         let mlp_name = if self.structure().is_some() { "MLP on the same features" } else { "No graph (MLP)" };
-        let baselines = [
-            (mlp_name, labelled.score(mlp.probabilities.view())?),
-            ("Majority class", majority(task, &labelled)?),
-        ];
+        let baselines =
+            [(mlp_name, own_rows.score(shares.view())?), ("Majority class", majority(task, &own_rows)?)];
         let mut confusions = BTreeMap::new();
         for (&node, truth) in nodes.iter().zip(labelled.classes()) {
             for predicted in predictions.classes(node as usize) {
@@ -126,8 +165,11 @@ impl Classifier {
             model: (self.fitted.recipe().name().into(), own.clone()),
             baselines: baselines
                 .into_iter()
-                .filter_map(|(name, scores)| Some((name.into(), scores?)))
+                .filter_map(|(name, scores)| {
+                    Some((name.into(), with_aupr_of(scores?, evaluation.aupr_class)))
+                })
                 .collect(),
+            aupr_class: evaluation.aupr_class,
             confusions,
             reliability: reliability(&labelled, predictions.assessment())?,
         }))
@@ -139,7 +181,8 @@ fn majority(task: &Task, labelled: &Labelled) -> Result<Option<Summary>> {
     let counts = task.train().labels().class_counts();
     let shares =
         Array1::from_iter(counts.iter().map(|&count| count as f32 / task.train().nodes().len() as f32));
-    let rows = shares.broadcast((task.graph().nodes(), counts.len())).expect("a row repeats down any matrix");
+    let rows =
+        shares.broadcast((labelled.nodes().len(), counts.len())).expect("a row repeats down any matrix");
     Ok(labelled.score(rows)?)
 }
 

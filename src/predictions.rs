@@ -1,8 +1,12 @@
 use std::sync::Arc;
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
-use nodewise_graph::Dataset;
+use nodewise_datasets::tables::class_key;
+use nodewise_graph::random::derive_seed;
+use nodewise_graph::{Dataset, Graph};
 use nodewise_uncertainty::{Abstention, Assessment};
+
+use crate::Shift;
 
 /// A classifier's verdict on some nodes, numbered from 0.
 ///
@@ -13,6 +17,9 @@ pub struct Predictions {
     pub(crate) abstention: Abstention,
     pub(crate) names: Arc<[String]>,
     pub(crate) multi_label: bool,
+    /// The fingerprint of the graph, if these are all of its nodes.
+    pub(crate) graph: Option<u64>,
+    pub(crate) shifts: Vec<Shift>,
 }
 
 impl Predictions {
@@ -78,16 +85,48 @@ impl Predictions {
         &self.verdict
     }
 
-    /// The share of the labelled nodes of `data` whose prediction is right, or `None` if it has none.
-    /// Classes are matched by name, so they need not be those of training.
+    /// How the data differs from that of training. None of it is gross, unless
+    /// [that was allowed](crate::Classifier::allow_shift).
+    pub fn shifts(&self) -> &[Shift] {
+        &self.shifts
+    }
+
+    /// The share of the labelled nodes of `data` whose prediction is right. Classes are matched by name,
+    /// in any letter case or number format, so they need not be those of training.
+    ///
+    /// `None` if `data` has no labels, if the model knows none of its classes, or if its graph is not the one
+    /// that was predicted.
     pub fn accuracy(&self, data: &Dataset) -> Option<f64> {
-        let (truths, labelled) = (label_names(data), data.labels().labelled());
+        self.accuracy_on(data, &data.labels().labelled())
+    }
+
+    /// As [`Self::accuracy`], over those of the listed nodes that have a label.
+    pub fn accuracy_on(&self, data: &Dataset, nodes: &[u32]) -> Option<f64> {
+        let own_class = self.match_classes(data.class_names());
+        if self.graph != Some(fingerprint(data.graph())) || own_class.iter().all(Option::is_none) {
+            return None;
+        }
+        let mut truths = vec![Vec::new(); self.nodes()];
+        for (class, members) in own_class.into_iter().zip(data.labels().by_class()) {
+            members.into_iter().for_each(|node| truths[node as usize].push(class));
+        }
         let is_right = |node: &&u32| {
-            let (predicted, truth) = (self.class_names(**node as usize), &truths[**node as usize]);
-            predicted.len() == truth.len() && predicted.iter().all(|name| truth.contains(name))
+            let (predicted, truth) = (self.classes(**node as usize), &truths[**node as usize]);
+            predicted.len() == truth.len() && predicted.into_iter().all(|class| truth.contains(&Some(class)))
         };
-        (!labelled.is_empty())
-            .then(|| labelled.iter().filter(is_right).count() as f64 / labelled.len() as f64)
+        let labelled = nodes.iter().filter(|&&node| data.labels().is_labelled(node));
+        let count = labelled.clone().count();
+        (count > 0).then(|| labelled.filter(is_right).count() as f64 / count as f64)
+    }
+
+    /// The model's class for each of `names`: the one of that name, or else of another spelling of it.
+    pub fn match_classes(&self, names: &[String]) -> Vec<Option<u32>> {
+        let keys: Vec<String> = self.names.iter().map(|name| class_key(name)).collect();
+        let find = |name: &String| {
+            let key = class_key(name);
+            self.names.iter().position(|own| own == name).or_else(|| keys.iter().position(|own| *own == key))
+        };
+        names.iter().map(|name| find(name).map(|class| class as u32)).collect()
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
@@ -99,7 +138,7 @@ impl Predictions {
             candidates: candidates.select(Axis(0), rows),
             novelty: novelty.select(Axis(0), rows),
         };
-        Self { verdict, names: self.names.clone(), ..*self }
+        Self { verdict, names: self.names.clone(), graph: None, shifts: Vec::new(), ..*self }
     }
 
     fn named(&self, classes: Vec<u32>) -> Vec<&str> {
@@ -107,7 +146,16 @@ impl Predictions {
     }
 }
 
+/// Tells a graph from others, and from itself with its nodes in another order, by a sample of its edges.
+pub(crate) fn fingerprint(graph: &Graph) -> u64 {
+    let (offsets, sources) = (graph.pattern().offsets(), graph.pattern().indices());
+    let offsets = offsets.iter().step_by(offsets.len() / 512 + 1).map(|&offset| offset as u64);
+    let sources = sources.iter().step_by(sources.len() / 512 + 1).map(|&source| source.into());
+    offsets.chain(sources).fold(graph.nodes() as u64, |hash, value| derive_seed(hash, "", value))
+}
+
 /// The names of each node's known classes.
+#[cfg(feature = "report")]
 pub(crate) fn label_names(data: &Dataset) -> Vec<Vec<&str>> {
     let mut names = vec![Vec::new(); data.graph().nodes()];
     for (name, members) in data.class_names().iter().zip(data.labels().by_class()) {

@@ -17,14 +17,16 @@ use sha2::{Digest, Sha256};
 
 use crate::classifier::Description;
 use crate::output::write_whole;
+use crate::seen::Seen;
 use crate::{Classifier, Error, Result};
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 /// The only key of the metadata, since safetensors writes several in a random order.
 const VERSION_KEY: &str = "nodewise_format_version";
 
 /// The tensors' names. They are stored by falling type size and then by name, so the checksum ends the file.
 const WEIGHTS: &str = "model.";
+const SEEN: &str = "seen";
 const SETTINGS: &str = "settings";
 const CHECKSUM: &str = "sha256";
 const CHECKSUM_BYTES: usize = 32;
@@ -70,6 +72,7 @@ impl Classifier {
         {
             tensors.push((name.into(), Tensor::new(bytes, &Device::Cpu)?));
         }
+        tensors.push((SEEN.into(), Tensor::new(&self.seen.0[..], &Device::Cpu)?));
         tensors.sort_by_cached_key(|(name, tensor)| (Reverse(View::dtype(tensor)), name.clone()));
         let header = header(&tensors)?;
         let storages: Vec<_> = tensors.iter().map(|(_, tensor)| tensor.storage_and_layout()).collect();
@@ -115,7 +118,17 @@ impl Classifier {
         {
             return Err("its model, its calibration and its class names disagree about the classes".into());
         }
-        Ok(Self { fitted: Fitted::new(recipe, shape, trained, &Device::Cpu)?.into(), description })
+        let blocks = description.features.blocks(shape.features);
+        if description.baseline.as_ref().is_some_and(|baseline| !baseline.fits(&blocks)) {
+            return Err("its features and its record of their distributions disagree".into());
+        }
+        let seen = file.tensor(SEEN).ok().map(|view| view.load(&Device::Cpu)?.to_vec1()).transpose()?;
+        Ok(Self {
+            fitted: Fitted::new(recipe, shape, trained, &Device::Cpu)?.into(),
+            description,
+            seen: Seen(seen.unwrap_or_default()).into(),
+            allows_shift: false,
+        })
     }
 }
 

@@ -4,11 +4,12 @@ use candle_core::Device;
 use ndarray::{Array1, Axis};
 use nodewise_datasets::tables::{Ids, Structure};
 use nodewise_graph::{Direction, Features, Graph, Grown, Neighbourhood, Neighbours};
-use nodewise_models::Input;
+use nodewise_models::{Input, Memory};
 
 use crate::data::id_of;
 use crate::evaluation::rows;
-use crate::{Arrival, Classifier, Data, Error, Predictions, Result};
+use crate::periods::Periods;
+use crate::{Arrival, Classifier, Data, Error, Predictions, Result, Shift};
 
 /// A classifier together with a graph, to score single nodes from their neighbourhood alone.
 ///
@@ -33,6 +34,7 @@ pub struct Scorer {
     /// Where features come from directed edges, a node's row also depends on those that leave it.
     reversed: Option<Graph>,
     reach: Reach,
+    shifts: Vec<Shift>,
 }
 
 #[derive(Debug)]
@@ -44,14 +46,21 @@ enum Reach {
 
 impl Classifier {
     /// Prepares to score the nodes of `data` one by one, and nodes that arrive in it.
+    ///
+    /// # Errors
+    /// [`Error::Shift`] where [`Self::predict`] would give it.
     pub fn scorer<'a>(&self, data: impl Into<Data<'a>>) -> Result<Scorer> {
         let data = data.into();
         let graph = data.dataset.graph().clone();
         let numbers = || (0..graph.nodes() as u32).map(|node| id_of(None, node)).collect();
         let directed = graph.direction() == Direction::Directed;
+        let (Periods { whole, .. }, memory) = self.periods(data, Memory::available())?;
+        let shifts =
+            self.shifts(&whole, data.ids, &|| self.own_probabilities(&whole, memory), &[], memory)?;
         Ok(Scorer {
             classifier: self.clone(),
-            features: self.description.features.of(data)?,
+            shifts: self.allowed(shifts)?,
+            features: whole.features,
             ids: data.ids.cloned().unwrap_or_else(numbers),
             reversed: (directed && self.structure().is_some()).then(|| graph.transposed()),
             reach: match self.fitted.recipe().model.hops() {
@@ -69,6 +78,11 @@ impl Scorer {
         &self.ids
     }
 
+    /// How the graph differs from that of training.
+    pub fn shifts(&self) -> &[Shift] {
+        &self.shifts
+    }
+
     /// Scores the nodes with these ids, in this order, as a pass over the whole graph would.
     pub fn predict(&self, ids: &[impl AsRef<str>]) -> Result<Predictions> {
         let nodes = ids.iter().map(|id| self.node(id.as_ref())).collect::<Result<Vec<_>>>()?;
@@ -84,7 +98,7 @@ impl Scorer {
         seeds.dedup();
         let around = Neighbourhood::around(&self.graph, &seeds, hops)?;
         let predictions =
-            self.classifier.predict_input(&Input::within(around, &self.features, self.device())?)?;
+            self.classifier.predict_scaled(&Input::within(around, &self.features, self.device())?)?;
         let places = nodes.iter().map(|node| seeds.partition_point(|seed| seed < node));
         Ok(predictions.select(&places.collect::<Vec<_>>()))
     }
@@ -107,11 +121,11 @@ impl Scorer {
         let Reach::Hops(hops) = self.reach else {
             let features = growth.features(&Vec::from_iter(0..=new))?;
             let input = Input::new(&growth.forward.to_graph()?, &features, self.device())?;
-            return Ok(self.classifier.predict_input(&input)?.select(&[new as usize]));
+            return Ok(self.classifier.predict_scaled(&input)?.select(&[new as usize]));
         };
         let around = Neighbourhood::around(&growth.forward, &[new], hops)?;
         let features = growth.features(around.nodes())?;
-        self.classifier.predict_input(&Input::around(around, &features, self.device())?)
+        self.classifier.predict_scaled(&Input::around(around, &features, self.device())?)
     }
 
     fn device(&self) -> &Device {
@@ -182,7 +196,7 @@ impl Growth<'_> {
 
     fn own_row(&self) -> Result<Features> {
         let (Arrival { cells, values, .. }, width) = (self.arrival, self.scorer.features.width());
-        match self.scorer.classifier.encoder() {
+        let row = match self.scorer.classifier.encoder() {
             Some(encoder) => Ok(encoder.encode_row(cells, values)?),
             None if cells.is_empty() && values.len() == width => {
                 Ok(Features::dense(Array1::from(values.clone()).insert_axis(Axis(0)))?)
@@ -192,7 +206,9 @@ impl Growth<'_> {
                 values.len(),
                 cells.len()
             ))),
-        }
+        }?;
+        let scales = self.scorer.classifier.description.scales.as_ref();
+        Ok(scales.map(|scales| scales.apply(&row)).transpose()?.unwrap_or(row))
     }
 
     fn row_of(&self, node: u32, structure: &Structure) -> Result<Features> {

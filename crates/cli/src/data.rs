@@ -54,7 +54,10 @@ struct TableFlags {
     /// Columns of either table to leave out
     #[arg(long, value_name = "COLUMN", num_args = 1..)]
     ignore: Vec<String>,
-    /// The column that says train, valid or test for each node
+    /// Columns to use even if they look like a leak, a key or a split
+    #[arg(long, value_name = "COLUMN", num_args = 1..)]
+    keep: Vec<String>,
+    /// The column that says train, valid or test for each node [default: the one such column, or three masks]
     #[arg(long, value_name = "COLUMN")]
     split: Option<String>,
     /// A column of dates or numbers: the earliest nodes train, and the latest test
@@ -63,16 +66,22 @@ struct TableFlags {
     /// Pass messages from source to target only
     #[arg(long)]
     directed: bool,
+    /// An id means the same node at both ends of an edge, though the columns are named after two types
+    #[arg(long)]
+    same_ids: bool,
     /// A label that, like an empty one, means "predict this"
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
-    unlabelled: Option<String>,
+    unlabelled: Vec<String>,
+    /// A label that is a class, though it looks like a gap
+    #[arg(long = "class", value_name = "VALUE", allow_negative_numbers = true)]
+    classes: Vec<String>,
     /// What stands between a node's labels, or none to keep each cell whole
     #[arg(long, value_name = "TEXT")]
     label_separator: Option<String>,
     /// A .npy matrix with a row per node, to add to the features
     #[arg(long, value_name = "FILE")]
     features: Option<PathBuf>,
-    /// Read a column as number, category, boolean, date, text or list
+    /// Read a column as number, category, boolean, date, text, list or vector
     #[arg(long = "kind", value_name = "COLUMN=KIND", value_parser = column_and_kind)]
     kinds: Vec<(String, Kind)>,
     /// The decimal mark of numbers
@@ -124,8 +133,8 @@ impl Data {
     }
 
     /// Tables are read as `classifier` read its own, if there is one. Their notes are printed.
-    pub fn load(&self, classifier: Option<&Classifier>) -> Result<Loaded> {
-        Ok(match (self.dataset, &self.npz, self.options()) {
+    pub fn load(&self, classifier: Option<&Classifier>, seed: u64) -> Result<Loaded> {
+        Ok(match (self.dataset, &self.npz, self.options(seed)) {
             (Some(benchmark), ..) => Loaded::Dataset(
                 Store::from_env()?.with_progress(progress::downloads()).load(benchmark)?.into(),
             ),
@@ -148,7 +157,7 @@ impl Data {
         })
     }
 
-    fn options(&self) -> Option<Options> {
+    fn options(&self, seed: u64) -> Option<Options> {
         let flags = self.flags.clone();
         Some(Options {
             nodes: self.nodes.clone()?,
@@ -163,7 +172,11 @@ impl Data {
             split: flags.split,
             split_by: flags.split_by,
             directed: flags.directed,
-            unlabelled: flags.unlabelled,
+            keep: flags.keep,
+            same_ids: flags.same_ids,
+            unlabelled: (!flags.unlabelled.is_empty()).then(|| flags.unlabelled.join("|")),
+            classes: flags.classes,
+            seed,
             label_separator: flags.label_separator,
             kinds: flags.kinds,
             decimal: flags.decimal,

@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let loaded = arguments.data.load(None)?;
+    let loaded = arguments.data.load(None, 0)?;
     let data = loaded.data().dataset;
     let (graph, labels) = (data.graph(), data.labels());
     let facts = [

@@ -1,5 +1,6 @@
 //! The `nodewise` command.
 
+mod columns;
 mod data;
 mod demo;
 mod device;
@@ -20,6 +21,9 @@ use nodewise::kernels::Recycling;
 
 #[global_allocator]
 static ALLOCATOR: Recycling<MiMalloc> = Recycling::new(MiMalloc);
+
+/// The exit code that shells give a program which Ctrl-C ended.
+const INTERRUPTED: i32 = 130;
 
 /// Labels the nodes of a graph, and says how far each label can be trusted.
 #[derive(Parser)]
@@ -64,6 +68,9 @@ fn printable(text: &str) -> String {
 }
 
 fn main() -> ExitCode {
+    // This fails only where a signal is ignored or handled already, as under `nohup`.
+    let _ =
+        ctrlc::try_set_handler(|| nodewise::discard_unfinished_outputs(|| std::process::exit(INTERRUPTED)));
     let out = &mut io::stdout();
     let result = match Arguments::parse().command {
         Command::Demo => demo::run(out),

@@ -1,14 +1,14 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
-use nodewise::graph::Split;
-use nodewise::{Classifier, Role};
+use nodewise::graph::{Dataset, Split};
+use nodewise::{Classifier, Error, Predictions, Role};
 
 use crate::data::Data;
 use crate::memory::Limit;
-use crate::{WrongCall, device, outputs};
+use crate::{WrongCall, device, note, outputs};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -18,6 +18,9 @@ pub struct Arguments {
     /// Where to write a row for each node
     #[arg(long, value_name = "FILE.csv")]
     predictions: PathBuf,
+    /// Predict even if the data differs grossly from that of training
+    #[arg(long)]
+    allow_shift: bool,
     #[command(flatten)]
     memory: Limit,
     #[command(flatten)]
@@ -29,7 +32,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let Arguments { model, predictions: path, memory, device, layout, data } = arguments;
+    let Arguments { model, predictions: path, allow_shift, memory, device, layout, data } = arguments;
     outputs::check(&[path], &[data.files(), vec![model]].concat())?;
     let classifier = Classifier::load(model)?.on(&device.open()?)?;
     if classifier.encoder().is_some() != data.is_tables() {
@@ -39,21 +42,53 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         };
         return Err(WrongCall(format!("{} {advice}", model.display())).into());
     }
-    let loaded = data.load(Some(&classifier))?;
+    let loaded = data.load(Some(&classifier), 0)?;
     let nodewise::Data { dataset, ids, .. } = loaded.data();
-    let predictions = classifier.predict_within(loaded.data(), memory.beside(dataset)?)?;
+    let classifier = if *allow_shift { classifier.allow_shift() } else { classifier };
+    let predictions = match classifier.predict_within(loaded.data(), memory.beside(dataset)?) {
+        Err(shift @ Error::Shift(_)) => bail!("{shift}. Correct the data, train again, or use --allow-shift"),
+        predictions => predictions?,
+    };
+    predictions.shifts().iter().for_each(|shift| note(format!("unlike training: {shift}")));
 
     // A benchmark's own split says nothing of what this model was trained on.
     let split = dataset.splits().first().filter(|_| data.is_tables());
     let roles = Role::of_nodes(split.unwrap_or(&Split::default()), &[], predictions.nodes());
     layout.write(&predictions, ids, &roles, path)?;
     writeln!(out, "Predicted {} nodes into {}.", predictions.nodes(), path.display())?;
-    if let Some(accuracy) = predictions.accuracy(dataset) {
-        let (accuracy, labelled) = (100.0 * accuracy, dataset.labels().labelled().len());
-        writeln!(
-            out,
-            "Right on {accuracy:.1}% of the {labelled} labelled nodes, counting any that it was trained on."
-        )?;
+    if dataset.labels().classes() > 0 {
+        print_accuracy(out, &predictions, dataset, classifier.fitted_to(loaded.data())?)?;
     }
     Ok(())
+}
+
+/// `fitted_to` tells which nodes' labels the model has seen, if it knows.
+fn print_accuracy(
+    out: &mut impl Write,
+    predictions: &Predictions,
+    dataset: &Dataset,
+    fitted_to: Option<Vec<bool>>,
+) -> Result<()> {
+    let names = dataset.class_names().iter().zip(predictions.match_classes(dataset.class_names()));
+    let unknown: Vec<_> = names.filter(|(_, class)| class.is_none()).map(|(name, _)| name).collect();
+    if let Some(first) = unknown.first() {
+        note(format!(
+            "labels that are no class of the model, and count as wrong: {} (such as {first:?})",
+            unknown.len()
+        ));
+    }
+    let is_fresh = |node: &u32| fitted_to.as_ref().is_none_or(|fitted_to| !fitted_to[*node as usize]);
+    let (fresh, seen): (Vec<u32>, Vec<u32>) = dataset.labels().labelled().into_iter().partition(is_fresh);
+    let aside = match (&fitted_to, seen.len()) {
+        (None, _) => ", counting any that it was trained on".into(),
+        (_, 0) => ", none of which it knows from training".into(),
+        (_, seen) => format!(", leaving out the {seen} that it was trained or validated on"),
+    };
+    Ok(match predictions.accuracy_on(dataset, &fresh) {
+        Some(accuracy) => {
+            writeln!(out, "Right on {:.1}% of the {} labelled nodes{aside}.", 100.0 * accuracy, fresh.len())
+        }
+        None if fresh.is_empty() => writeln!(out, "No score: there are no labelled nodes{aside}."),
+        None => writeln!(out, "No score: none of the labels is a class of the model."),
+    }?)
 }

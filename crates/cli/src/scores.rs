@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
+use nodewise::datasets::tables::Tables;
 use nodewise::graph::{Dataset, Labels};
 use nodewise::metrics::{Spread, Summary};
 use nodewise::models::imbalance::{Imbalance, is_skewed};
@@ -30,11 +31,13 @@ pub struct Outcome<'a> {
     pub runs: &'a [Classifier],
     pub seconds: f64,
     pub dataset: &'a Dataset,
+    pub tables: Option<&'a Tables>,
 }
 
 impl Outcome<'_> {
     pub fn print_notes(&self) -> Result<()> {
         self.search.iter().flat_map(|search| &search.trials).map(describe).for_each(note);
+        self.runs[0].evaluation().caveats.iter().for_each(note);
         if self.mean(|run| run.valid.as_ref()?.auroc).is_some_and(|auroc| auroc < NEAR_CHANCE) {
             note(
                 "the model is hardly better than chance on the validation nodes; try another --model, or more --epochs",
@@ -70,6 +73,9 @@ impl Outcome<'_> {
             "seconds": self.seconds,
             "valid": valid?,
             "test": test?,
+            "aupr_class": self.aupr_class(),
+            "columns": self.tables.map(|tables| &tables.columns),
+            "notes": self.tables.map(|tables| &tables.notes),
             "trials": self.search.as_ref().map(|search| &search.trials),
             "coverage": self.mean(|run| run.coverage),
             "set_size": self.mean(|run| run.set_size),
@@ -84,7 +90,7 @@ impl Outcome<'_> {
         let with = asked.map_or(String::new(), |remedy| format!(" with {}", remedy.name()));
         writeln!(out, "{model}{with}: {runs} run{plural} of {epochs} epochs in {seconds:.2} s\n")?;
         let [valid, test] = self.parts();
-        print_scores(out, [&valid, &test])?;
+        print_scores(out, [&valid, &test], self.aupr_class())?;
         if let Some((coverage, size)) = self.mean(|run| run.coverage).zip(self.mean(|run| run.set_size)) {
             let coverage = 100.0 * coverage;
             writeln!(
@@ -96,6 +102,10 @@ impl Outcome<'_> {
             print_classes(out, self.dataset.class_names(), [&valid, &test])?;
         }
         Ok(())
+    }
+
+    fn aupr_class(&self) -> Option<&str> {
+        self.runs[0].evaluation().aupr_class.map(|class| self.dataset.class_names()[class as usize].as_str())
     }
 
     /// The first run's training and validation labels.
@@ -140,11 +150,13 @@ const FIGURES: [Figure; 6] = [
     ("AUPR", |scores| scores.aupr),
 ];
 
-fn print_scores(out: &mut impl Write, parts: [&[&Summary]; 2]) -> Result<()> {
+fn print_scores(out: &mut impl Write, parts: [&[&Summary]; 2], aupr_class: Option<&str>) -> Result<()> {
     writeln!(out, "{:<18} {:>12} {:>12}", "%", "valid", "test")?;
     for (name, figure) in FIGURES {
         let [valid, test] = parts.map(|runs| percent(runs, figure));
-        writeln!(out, "{name:<18} {valid:>12} {test:>12}")?;
+        let class =
+            aupr_class.filter(|_| name == "AUPR").map(|class| format!("  of the class {}", printable(class)));
+        writeln!(out, "{name:<18} {valid:>12} {test:>12}{}", class.unwrap_or_default())?;
     }
     Ok(())
 }

@@ -6,7 +6,6 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::{Args, value_parser};
 use nodewise::Classifier;
-use nodewise::datasets::tables::Role;
 use nodewise::graph::Dataset;
 use nodewise::models::deepwalk::DeepWalk;
 use nodewise::models::imbalance::Imbalance;
@@ -17,7 +16,7 @@ use serde_json::json;
 use crate::data::{Data, Loaded};
 use crate::memory::Limit;
 use crate::scores::Outcome;
-use crate::{WrongCall, device, note, outputs, progress};
+use crate::{WrongCall, columns, device, note, outputs, progress};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -29,7 +28,7 @@ pub struct Arguments {
     imbalance: Option<Imbalance>,
     /// Train on 64 DeepWalk features, learned from the edges, in place of the nodes' own. They fit no other
     /// graph, so the model cannot be saved
-    #[arg(long, conflicts_with = "out")]
+    #[arg(long, conflicts_with_all = ["out", "split_by"])]
     deepwalk: bool,
     /// Change a setting of the model or its training, such as width=64. An unknown key lists them all
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
@@ -114,8 +113,10 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     outputs::check(&files.map(PathBuf::as_path).collect::<Vec<_>>(), &arguments.data.files())?;
     let device = arguments.device.open()?;
 
-    let loaded = arguments.data.load(None)?;
-    expect_label_column(&loaded)?;
+    let loaded = arguments.data.load(None, arguments.seed)?;
+    let tables = if let Loaded::Tables(tables) = &loaded { Some(&**tables) } else { None };
+    tables.map_or(Ok(()), columns::expect_labels)?;
+    tables.filter(|_| !arguments.deepwalk).into_iter().for_each(columns::describe);
     let (mut data, walked) =
         (loaded.data(), arguments.deepwalk.then(|| with_deepwalk(&loaded, arguments.seed)).transpose()?);
     if let Some(dataset) = &walked {
@@ -149,25 +150,9 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let model = arguments.model.to_lowercase();
     let search = runs[0].fitted().search()?;
     let remedy = search.as_ref().map_or(remedy, |search| search.remedy);
-    let outcome = Outcome { model, remedy, search, runs: &runs, seconds, dataset: data.dataset };
+    let outcome = Outcome { model, remedy, search, runs: &runs, seconds, dataset: data.dataset, tables };
     outcome.print_notes()?;
     if arguments.json { outcome.print_json(out) } else { outcome.print(out, arguments.imbalance) }
-}
-
-fn expect_label_column(loaded: &Loaded) -> Result<()> {
-    match loaded {
-        Loaded::Tables(tables) if tables.columns.iter().all(|column| column.role != Role::Label) => {
-            let names: Vec<_> =
-                tables.columns.iter().take(30).map(|column| format!("{:?}", column.name)).collect();
-            let more = if names.len() < tables.columns.len() { " and more" } else { "" };
-            let names = names.join(", ");
-            Err(WrongCall(format!(
-                "choose the column to predict with --label; the nodes table has {names}{more}"
-            ))
-            .into())
-        }
-        _ => Ok(()),
-    }
 }
 
 fn with_deepwalk(loaded: &Loaded, seed: u64) -> Result<Dataset> {
@@ -190,7 +175,7 @@ fn write_files(
         arguments.layout.write(&predictions, data.ids, &roles, path)?;
     }
     if let Some(path) = &arguments.report {
-        classifier.save_report(data, path)?;
+        classifier.save_report_within(data, path, memory)?;
     }
     Ok(())
 }

@@ -13,7 +13,9 @@
 //! ```
 
 mod attachments;
+mod columns;
 mod convert;
+mod copies;
 mod dataset;
 pub mod diffusion;
 mod edge_list;

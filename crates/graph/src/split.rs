@@ -1,3 +1,5 @@
+use std::collections::{HashMap, HashSet};
+
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
@@ -50,13 +52,24 @@ impl Shares {
 impl Split {
     /// Splits the labelled nodes at random, whatever their classes.
     pub fn random(labels: &Labels, shares: Shares, seed: u64) -> Result<Self> {
-        Self::of_groups(vec![labels.labelled()], shares, seed)
+        Self::of_strata(vec![labels.labelled()], &[], &[], shares, seed)
     }
 
     /// Splits each class at random by the same shares. With several labels per node, a node
     /// counts toward its rarest class.
     pub fn stratified(labels: &Labels, shares: Shares, seed: u64) -> Result<Self> {
-        Self::of_groups(strata(labels), shares, seed)
+        Self::grouped(labels, &[], &[], shares, seed)
+    }
+
+    /// As [`Self::stratified`], with each of the `groups` in one part, and `always_train` in the first.
+    pub(crate) fn grouped(
+        labels: &Labels,
+        groups: &[Vec<u32>],
+        always_train: &[u32],
+        shares: Shares,
+        seed: u64,
+    ) -> Result<Self> {
+        Self::of_strata(strata(labels), groups, always_train, shares, seed)
     }
 
     /// Trains on `train[c]` random nodes of each class `c`, then draws `valid` and `test` nodes from
@@ -170,11 +183,36 @@ impl Split {
         Ok(())
     }
 
-    fn of_groups(groups: Vec<Vec<u32>>, shares: Shares, seed: u64) -> Result<Self> {
+    /// A group belongs to the stratum of its first node, and goes to the part in which that node falls.
+    fn of_strata(
+        strata: Vec<Vec<u32>>,
+        groups: &[Vec<u32>],
+        always_train: &[u32],
+        shares: Shares,
+        seed: u64,
+    ) -> Result<Self> {
+        let group_of: HashMap<u32, &[u32]> =
+            groups.iter().flat_map(|group| group.iter().map(|&node| (node, &group[..]))).collect();
+        let leader = |node: &u32| group_of.get(node).map_or(*node, |group| group[0]);
+        let always_train: HashSet<u32> = always_train.iter().map(leader).collect();
         let (mut split, mut random) = (Self::default(), shuffler(seed));
-        for mut nodes in groups {
-            nodes.shuffle(&mut random);
-            split.extend(&nodes, shares.cuts(nodes.len())?);
+        for mut leaders in strata {
+            leaders.retain(|node| leader(node) == *node);
+            leaders.shuffle(&mut random);
+            let (fixed, free): (Vec<u32>, Vec<u32>) =
+                leaders.iter().partition(|node| always_train.contains(node));
+            let size = |node: &u32| group_of.get(node).map_or(1, |group| group.len());
+            let (train_end, valid_end) = shares.cuts(leaders.iter().map(size).sum())?;
+            let mut dealt = 0;
+            for (place, node) in fixed.iter().chain(&free).enumerate() {
+                let part = match () {
+                    () if place < fixed.len() || dealt < train_end => &mut split.train,
+                    () if dealt < valid_end => &mut split.valid,
+                    () => &mut split.test,
+                };
+                part.extend(group_of.get(node).copied().unwrap_or(std::slice::from_ref(node)));
+                dealt += size(node);
+            }
         }
         Ok(split.sorted())
     }

@@ -210,6 +210,19 @@ impl NodeRows {
         .map(Meter::seen)
     }
 
+    /// A copy of the rows on the host, sparse if they are.
+    pub fn to_features(&self) -> Result<Features> {
+        let features = match &self.0 {
+            Rows::Computed(tensor) => {
+                let values = Array2::from_shape_vec(self.dims()?, tensor.flatten_all()?.to_vec1()?);
+                Features::dense(values.expect("a tensor has as many values as its shape"))
+            }
+            Rows::Dense(dense) => dense.source.features.select(dense.nodes()),
+            Rows::Sparse(sparse) => Features::sparse(sparse.settled().matrix),
+        };
+        Ok(features.map_err(Error::from)?)
+    }
+
     /// The rows as a dense tensor. Features are copied, so prefer [`Self::project`] in a training step.
     pub fn to_tensor(&self) -> Result<Tensor> {
         match &self.0 {

@@ -81,14 +81,7 @@ impl Parameters {
     }
 
     fn draw(&self, shape: &Shape, name: &str, init: Init) -> Result<Vec<f32>> {
-        let count = shape.dims().iter().try_fold(1usize, |count, &size| count.checked_mul(size));
-        let Some(count @ 1..=MOST_VALUES) = count else {
-            let dims = shape.dims();
-            return Err(Error::Setting(format!(
-                "the parameter {name} would have shape {dims:?}; it must have from 1 to {MOST_VALUES} values"
-            ))
-            .into());
-        };
+        let count = count_values(shape, name)?;
         let (distribution, centre, deviation) = match init {
             Init::Const(value) => return Ok(vec![value as f32; count]),
             Init::Randn { mean, stdev } => (NormalOrUniform::Normal, mean, stdev),
@@ -104,6 +97,19 @@ impl Parameters {
         };
         Ok((0..count).map(standard).map(|value| (centre + deviation * value) as f32).collect())
     }
+}
+
+/// The number of values in a parameter, which must be within the limit.
+pub(crate) fn count_values(shape: &Shape, name: &str) -> Result<usize> {
+    let count = shape.dims().iter().try_fold(1usize, |count, &size| count.checked_mul(size));
+    let Some(count @ 1..=MOST_VALUES) = count else {
+        let dims = shape.dims();
+        return Err(Error::Setting(format!(
+            "the parameter {name} would have shape {dims:?}; it must have from 1 to {MOST_VALUES} values"
+        ))
+        .into());
+    };
+    Ok(count)
 }
 
 impl SimpleBackend for Parameters {

@@ -6,6 +6,7 @@ use nodewise_layers::Weights;
 use crate::batch::Truth;
 use crate::fitted::{probabilities, to_array};
 use crate::imbalance::ClassLoss;
+use crate::monitor::Guess;
 use crate::runs::is_large;
 use crate::trainer::finite;
 use crate::{
@@ -25,6 +26,7 @@ pub(crate) struct Course {
     epochs: Vec<Epoch>,
     best: Option<Best>,
     lowest_loss: f32,
+    guess: Option<Guess>,
     /// The last epoch at which the score or the loss improved.
     last_gain: usize,
 }
@@ -97,7 +99,9 @@ impl Course {
         let validates = monitor != Monitor::LastEpoch && !task.valid().nodes().is_empty();
         let validation =
             validates.then(|| Validation::new(&task, &trainer, monitor, architecture.hops())).transpose()?;
+        let guess = (validates && training.monitor == Monitor::Auto).then(|| monitor.guess(&task));
         Ok(Self {
+            guess: guess.transpose()?.flatten(),
             trainer,
             task,
             training: training.clone(),
@@ -164,7 +168,13 @@ impl Course {
         let epoch = Epoch { number, train_loss, valid_loss: None, valid_score: None, batch_size };
         let Some(validation) = &mut self.validation else { return Ok(epoch) };
         let (score, loss) = validation.run(&self.task, &self.trainer, number)?;
-        if self.merit().is_none_or(|best| (score, -loss) > best) {
+        let rank = |(score, negated_loss): Merit| match self.guess {
+            Some(guess) => (score.map(|score| score.max(guess.score)), negated_loss),
+            None => (score, negated_loss),
+        };
+        let has_just_learned =
+            self.guess.is_some_and(|guess| loss < guess.loss && guess.loss <= self.lowest_loss);
+        if has_just_learned || self.merit().is_none_or(|best| rank((score, -loss)) > rank(best)) {
             self.best = Some(Best {
                 merit: (score, -loss),
                 epoch: number,

@@ -56,6 +56,14 @@ impl Architecture for Ensemble {
         self.members.iter().try_fold(0, |most, member| Some(most.max(member.model.hops()?)))
     }
 
+    fn takes_weights(&self) -> bool {
+        self.members.iter().all(|member| member.model.takes_weights())
+    }
+
+    fn is_transductive(&self) -> bool {
+        self.members.iter().any(|member| member.model.is_transductive())
+    }
+
     fn training(&self) -> Training {
         // No single count of epochs stands for the members', so any that is set must differ from this.
         Training { epochs: Training::MOST, ..Training::default() }

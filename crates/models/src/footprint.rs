@@ -8,7 +8,7 @@ use nodewise_layers::Meter;
 use crate::{Error, Input, Result};
 
 /// The nodes of a miniature, and the most sources of each.
-const MINIATURE_NODES: usize = 256;
+pub(crate) const MINIATURE_NODES: usize = 256;
 const MINIATURE_DEGREE: usize = 64;
 /// The matrices as large as the largest that the ops hold for a moment, in training and in prediction.
 const GRADIENTS: usize = 3;

@@ -24,6 +24,7 @@ mod architectures;
 mod auto;
 mod batch;
 mod course;
+mod cross_fit;
 pub mod deepwalk;
 mod ensemble;
 mod error;

@@ -2,10 +2,10 @@
 
 use std::fmt::Debug;
 
-use candle_core::{Device, Tensor};
+use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use ndarray::Array2;
-use nodewise_layers::{EdgeAttention, Parameters, Pass, Weights};
+use nodewise_layers::{EdgeAttention, Outline, Pass, Weights};
 use serde::{Deserialize, Serialize};
 
 use crate::fitted::to_array;
@@ -45,7 +45,7 @@ pub trait Architecture: Debug + Send + Sync {
     /// Checks the settings without any data. By default it builds the model for the smallest shape.
     fn check(&self) -> Result<()> {
         let shape = Shape { features: 1, classes: 2, multi_label: false };
-        self.build(shape, Parameters::new(0).builder(&Device::Cpu)).map(drop)
+        self.build(shape, Outline::default().builder()).map(drop)
     }
 
     /// How many hops away a node's prediction can be affected from, or `None` if from anywhere.
@@ -55,6 +55,16 @@ pub trait Architecture: Debug + Send + Sync {
 
     /// Whether training needs nodes beyond those hops, as batch norm or a loss on unlabelled nodes does.
     fn trains_on_every_node(&self) -> bool {
+        false
+    }
+
+    /// Whether edge weights have a say. A model that reads edges but not their weights refuses to train on them.
+    fn takes_weights(&self) -> bool {
+        true
+    }
+
+    /// Whether it predicts only on the very graph that it was fitted to.
+    fn is_transductive(&self) -> bool {
         false
     }
 

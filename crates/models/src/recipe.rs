@@ -115,6 +115,13 @@ impl Recipe {
     /// As [`Self::fit`], telling `progress` of each epoch.
     pub fn fit_with_progress(&self, task: &Task, seed: u64, progress: Progress) -> Result<Fitted> {
         self.check()?;
+        if task.graph().weights().is_some() && !self.model.takes_weights() {
+            return Err(Error::Data(format!(
+                "the edges have weights, which {} with these settings cannot use; choose another aggregator, or \
+                 ignore the weights",
+                self.name()
+            )));
+        }
         self.fit_with_remedy(task, seed, progress)
     }
 }

@@ -3,11 +3,11 @@
 use candle_core::Device;
 use nodewise_graph::Sampler;
 use nodewise_graph::random::{derive_seed, generator};
-use nodewise_layers::{Parameters, Pass};
+use nodewise_layers::{Outline, Parameters, Pass};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use crate::footprint::{Extent, Footprint};
+use crate::footprint::{Extent, Footprint, MINIATURE_NODES};
 use crate::imbalance::ClassLoss;
 use crate::memory::in_words;
 use crate::task::{distinct, rows_among};
@@ -17,6 +17,8 @@ use crate::{Architecture, Batch, Batching, Error, Input, Labelled, Model, Result
 const FALLBACK_SIZES: [usize; 6] = [1024, 512, 256, 128, 64, 32];
 /// A value of a parameter has a gradient, two moments, a best value, and the last while that is replaced.
 const COPIES_OF_PARAMETERS: usize = 6;
+/// The fewest matrices as wide as its widest layer that a step holds at once.
+const MATRICES_IN_A_STEP: usize = 4;
 
 /// Where a trainer's batches come from.
 pub(crate) struct Steps {
@@ -54,6 +56,7 @@ impl Steps {
         class_loss: ClassLoss,
         seed: u64,
     ) -> Result<Self> {
+        expect_room_to_build(architecture, task)?;
         // A model of its own, since a pass may change a model's running statistics.
         let parameters = Parameters::new(seed);
         let model = architecture.build(task.shape(), parameters.builder(&Device::Cpu))?;
@@ -139,6 +142,19 @@ impl Steps {
             Kind::Sampled(sampling) => sampling.sampler = None,
         }
     }
+}
+
+/// Refuses, before any of it is allocated, a model that is too large even to be measured on a miniature.
+fn expect_room_to_build<A: Architecture + ?Sized>(architecture: &A, task: &Task) -> Result<()> {
+    let outline = Outline::default();
+    architecture.build(task.shape(), outline.builder())?;
+    let shapes = outline.shapes();
+    let values: usize = shapes.iter().map(|shape| shape.elem_count()).sum();
+    let widest = shapes.iter().filter_map(|shape| shape.dims().last().copied()).max().unwrap_or(0);
+    let rows = MATRICES_IN_A_STEP * task.graph().nodes().min(MINIATURE_NODES) * widest;
+    task.memory()
+        .reserve("a model of this size", size_of::<f32>() * (COPIES_OF_PARAMETERS * values + rows))
+        .map(drop)
 }
 
 /// The training labels: all together, or in a batch of separate graphs, those of a few graphs each.

@@ -31,19 +31,10 @@ impl Abstention {
         expect_size("outcomes, one per confidence", confidence.len(), right.len())?;
         expect_size("novelty scores, one per confidence", confidence.len(), novelty.len())?;
         expect_finite("confidence and novelty", confidence.iter().chain(novelty).copied())?;
-        let mut falling: Vec<(f32, bool)> = confidence.iter().copied().zip(right.iter().copied()).collect();
-        falling.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (mut kept, mut kept_right, mut least_confidence) = (1, 0, None);
-        for tied in falling.chunk_by(|a, b| a.0 == b.0) {
-            kept += tied.len();
-            kept_right += tied.iter().filter(|pair| pair.1).count();
-            if kept_right as f64 >= levels.accuracy * kept as f64 {
-                // Just below it, so that rounding cannot push out the node that set it.
-                least_confidence = Some(tied[0].0 * (1.0 - 1e-5));
-            }
-        }
-        let most_novelty = upper_quantile(novelty.iter().copied(), 1.0 - levels.false_alarms);
-        Ok(Self { least_confidence, most_novelty })
+        Ok(Self {
+            least_confidence: least_confidence(confidence, right, levels),
+            most_novelty: most_novelty(novelty, levels),
+        })
     }
 
     /// Whether a node is too unlike the known classes.
@@ -55,4 +46,23 @@ impl Abstention {
     pub fn abstains(&self, confidence: f32, novelty: f32) -> bool {
         !self.least_confidence.is_some_and(|least| confidence >= least) || self.is_novel(novelty)
     }
+}
+
+pub(crate) fn least_confidence(confidence: ArrayView1<f32>, right: &[bool], levels: Levels) -> Option<f32> {
+    let mut falling: Vec<(f32, bool)> = confidence.iter().copied().zip(right.iter().copied()).collect();
+    falling.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let (mut kept, mut kept_right, mut least) = (1, 0, None);
+    for tied in falling.chunk_by(|a, b| a.0 == b.0) {
+        kept += tied.len();
+        kept_right += tied.iter().filter(|pair| pair.1).count();
+        if kept_right as f64 >= levels.accuracy * kept as f64 {
+            // Just below it, so that rounding cannot push out the node that set it.
+            least = Some(tied[0].0 * (1.0 - 1e-5));
+        }
+    }
+    least
+}
+
+pub(crate) fn most_novelty(novelty: ArrayView1<f32>, levels: Levels) -> Option<f32> {
+    upper_quantile(novelty.iter().copied(), 1.0 - levels.false_alarms)
 }

@@ -7,11 +7,9 @@ use nodewise_graph::Labels;
 use nodewise_metrics::check;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, expect_finite, expect_share, expect_size};
+use crate::error::{Error, Result, expect_finite, expect_share, expect_size};
 use crate::rows::{expect_numbers, fill, members, narrow};
 
-/// A class is rare if the commonest has more than this many times its nodes.
-const RARE_RATIO: usize = 5;
 /// Thresholds are widened by this share, so that rounding cannot push out the node that set one.
 const SLACK: f64 = 1e-4;
 
@@ -39,23 +37,6 @@ pub fn aps_scores(probabilities: ArrayView2<f32>, draw: impl Fn(usize) -> f32 + 
     }))
 }
 
-/// A group for each class, from the nodes that each has outside calibration and the number of
-/// `calibration` nodes. The classes of a group share a threshold.
-///
-/// The common classes form one group. A rare class, with under a fifth of the commonest's nodes, is a
-/// group by itself if it can expect twice the calibration nodes that a threshold needs. The still rarer
-/// ones form one group, since alone none of them could ever be ruled out.
-pub fn class_groups(counts: &[usize], calibration: usize, coverage: f64) -> Vec<usize> {
-    let (most, total) = (counts.iter().copied().max().unwrap_or(0), counts.iter().sum::<usize>());
-    let enough = 2.0 * coverage / (1.0 - coverage);
-    let group = |(class, &count): (usize, &usize)| match count as f64 * calibration as f64 / total as f64 {
-        _ if count.saturating_mul(RARE_RATIO) >= most => 0,
-        expected if expected < enough => 1,
-        _ => 2 + class,
-    };
-    counts.iter().enumerate().map(group).collect()
-}
-
 /// The highest score at which each class is still a candidate.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -75,6 +56,7 @@ impl Conformal {
         expect_size("groups, one per class", scores.ncols(), groups.len())?;
         expect_numbers(scores)?;
         let members = members(labels, scores.dim())?;
+        expect_lower_for_true(scores, members.view())?;
         let own = |class: usize| {
             let pairs = scores.column(class).into_iter().zip(members.column(class));
             pairs.filter(|pair| *pair.1).map(|pair| *pair.0)
@@ -91,10 +73,15 @@ impl Conformal {
         Ok(Self { thresholds: groups.iter().map(|group| of_group[group]).collect() })
     }
 
-    /// Nodes × classes, like `scores`: whether the class is in the node's set.
+    /// Nodes × classes, like `scores`: whether the class is in the node's set. The scores must be of the
+    /// kind that it was fitted on; probabilities in place of [`aps_scores`] are refused.
     pub fn sets(&self, scores: ArrayView2<f32>) -> Result<Array2<bool>> {
         self.check(scores.ncols())?;
         expect_numbers(scores)?;
+        let known = || self.thresholds.iter().flatten();
+        if known().count() > 0 && known().all(|&most| most < 0.0) && are_probabilities(scores) {
+            return Err(not_scores());
+        }
         let highest: Array1<f32> = self.thresholds.iter().map(|most| most.unwrap_or(f32::INFINITY)).collect();
         Ok(Zip::from(scores).and_broadcast(&highest).map_collect(|score, highest| score <= highest))
     }
@@ -103,6 +90,26 @@ impl Conformal {
         expect_size("conformal thresholds, one per class", classes, self.thresholds.len())?;
         expect_finite("a conformal threshold", self.thresholds.iter().flatten().copied())
     }
+}
+
+fn not_scores() -> Error {
+    Error::Setting("these are probabilities, but a conformal score is lower for a likelier class; pass them through aps_scores".into())
+}
+
+fn are_probabilities(values: ArrayView2<f32>) -> bool {
+    !values.is_empty()
+        && values.iter().all(|value| (0.0..=1.0).contains(value))
+        && values.iter().any(|&value| value > 0.0)
+}
+
+/// Refuses probabilities, which show themselves by being clearly higher for the true classes.
+fn expect_lower_for_true(scores: ArrayView2<f32>, members: ArrayView2<bool>) -> Result<()> {
+    let leads = scores.outer_iter().zip(members.outer_iter()).flat_map(|(row, members)| {
+        let mean = row.mean().unwrap_or(0.0);
+        row.into_iter().zip(members).filter(|pair| *pair.1).map(move |pair| f64::from(pair.0 - mean))
+    });
+    let (sum, squares) = leads.fold((0.0, 0.0), |(sum, squares), lead| (sum + lead, squares + lead * lead));
+    if are_probabilities(scores) && sum > 3.0 * f64::sqrt(squares) { Err(not_scores()) } else { Ok(()) }
 }
 
 /// The ⌈(n + 1) · share⌉-th smallest of n values, or `None` if that is past the last.

@@ -18,6 +18,7 @@
 
 mod abstention;
 mod centroids;
+mod class_thresholds;
 mod conformal;
 mod contrastive;
 mod dirichlet;
@@ -34,7 +35,8 @@ mod trust;
 
 pub use abstention::Abstention;
 pub use centroids::Centroids;
-pub use conformal::{Conformal, aps_scores, class_groups};
+pub use class_thresholds::Promise;
+pub use conformal::{Conformal, aps_scores};
 pub use contrastive::{contrastive_loss, neighbour_pairs};
 pub use dirichlet::{evidential_loss, prior_network_loss};
 pub use error::{Error, Result};

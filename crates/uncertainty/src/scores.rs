@@ -1,5 +1,5 @@
 //! Measures of doubt. Each takes a row per node and gives a number per node, higher for more doubt.
-//! Logarithms are natural.
+//! Logarithms are natural. A measure of probabilities is NaN for a row that holds none, such as logits.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use special::Gamma;
@@ -7,20 +7,40 @@ use special::Gamma;
 use crate::error::{Result, expect_size};
 use crate::rows::{reduce, softmax};
 
-/// −Σ p · ln p.
+/// How far rounding may take a sum of probabilities from 1.
+const ROUNDING: f64 = 0.02;
+
+/// −Σ p · ln p, of probabilities that add up to 1.
 pub fn entropy(probabilities: ArrayView2<f32>) -> Array1<f32> {
-    reduce(probabilities, |row| row.iter().map(|&share| surprise(share.into())).sum())
+    of_probabilities(probabilities, true, |row| row.iter().map(|&share| surprise(share.into())).sum())
 }
 
 /// With several labels per node, the sum of each label's entropy.
 pub fn label_entropy(probabilities: ArrayView2<f32>) -> Array1<f32> {
     let both_sides = |&share: &f32| surprise(share.into()) + surprise(1.0 - f64::from(share));
-    reduce(probabilities, |row| row.iter().map(both_sides).sum())
+    of_probabilities(probabilities, false, |row| row.iter().map(both_sides).sum())
 }
 
 /// 1 − the highest probability (Hendrycks and Gimpel 2017).
 pub fn max_softmax(probabilities: ArrayView2<f32>) -> Array1<f32> {
-    reduce(probabilities, |row| 1.0 - row.fold(0.0, |highest, &share| f64::from(share).max(highest)))
+    of_probabilities(probabilities, false, |row| {
+        1.0 - row.fold(0.0, |highest, &share| f64::from(share).max(highest))
+    })
+}
+
+fn of_probabilities(
+    rows: ArrayView2<f32>,
+    add_to_1: bool,
+    measure: impl Fn(ArrayView1<f32>) -> f64 + Sync,
+) -> Array1<f32> {
+    reduce(rows, |row| {
+        let are_shares = row.iter().all(|share| (0.0..=1.0001).contains(share));
+        if are_shares && (!add_to_1 || (total(row) - 1.0).abs() <= ROUNDING) {
+            measure(row)
+        } else {
+            f64::NAN
+        }
+    })
 }
 
 /// −ln Σ exp(logit) (Liu et al. 2020).
@@ -73,6 +93,7 @@ pub fn disagreement(samples: &[ArrayView2<f32>]) -> Result<Array1<f32>> {
     for &sample in samples {
         expect_size("nodes in each sample", nodes, sample.nrows())?;
         expect_size("classes in each sample", classes, sample.ncols())?;
+        nodewise_metrics::check::probabilities(sample)?;
         mean.scaled_add(share, &sample);
         mean_entropy.scaled_add(share, &entropy(sample));
     }

@@ -1,17 +1,20 @@
-use ndarray::{Array1, Array2, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use nodewise_graph::random::generator;
 use nodewise_graph::{Labels, Split};
 use nodewise_metrics::argmax;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
+use crate::abstention::{least_confidence, most_novelty};
 use crate::error::{Error, Result, expect_finite, expect_share, expect_size};
 use crate::novelty::Novelty;
 use crate::rows::members;
-use crate::{Abstention, Centroids, Conformal, Outputs, Scaling, aps_scores, class_groups};
+use crate::{Abstention, Centroids, Conformal, Outputs, Scaling, aps_scores, class_thresholds};
 
 /// With fewer validation nodes than this, the training nodes give novelty its scale.
 const FEWEST_REFERENCE_NODES: usize = 10;
+/// Where too few nodes show how much novelty is usual, this many deviations are too much.
+const PLAINLY_NOVEL: f32 = 5.0;
 
 /// The rates that the sets and the thresholds aim for.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -55,7 +58,8 @@ pub fn set_aside(split: &mut Split, seed: u64) -> Vec<u32> {
 pub struct Roles<'a> {
     /// The nodes that the model trained on. They give the centroids.
     pub train: &'a [u32],
-    /// Nodes that it did not train on, but may have been chosen by. They give the [`Scaling`].
+    /// Nodes that it did not train on, but may have been chosen by. They give the [`Scaling`], and
+    /// help with the thresholds where the calibration nodes [are few](Levels::are_few).
     pub valid: &'a [u32],
     /// Nodes that nothing else has used. They give the thresholds.
     pub calibration: &'a [u32],
@@ -99,42 +103,72 @@ pub struct Assessment {
 impl Trust {
     /// Fits on a model's `outputs` and the `labels`, both with a row for each node of the graph.
     pub fn fit(outputs: Outputs, labels: &Labels, roles: Roles, levels: Levels) -> Result<Self> {
+        Self::cross_fitted(outputs, labels, roles, levels, None)
+    }
+
+    /// As [`Self::fit`], and the training nodes calibrate too if `left_out` has their logits, in the order
+    /// of `roles.train`, each from a model that did not train on it.
+    pub fn cross_fitted(
+        outputs: Outputs,
+        labels: &Labels,
+        roles: Roles,
+        levels: Levels,
+        left_out: Option<ArrayView2<f32>>,
+    ) -> Result<Self> {
         let Roles { train, valid, calibration } = roles;
         levels.check()?;
         outputs.check()?;
         expect_size("labels, one per row of logits", outputs.logits.nrows(), labels.nodes())?;
         Split { train: train.into(), valid: valid.into(), test: calibration.into() }.check(labels)?;
+        if let Some(left_out) = left_out {
+            expect_size("rows of left-out logits, one per training node", train.len(), left_out.nrows())?;
+            expect_size("left-out logits per node", outputs.logits.ncols(), left_out.ncols())?;
+        }
+        // The logits and the labels of some nodes that did not train, and then of the left-out ones.
+        let unseen = |nodes: &[u32]| -> Result<_> {
+            let mut logits =
+                outputs.logits.select(Axis(0), &nodes.iter().map(|&node| node as usize).collect::<Vec<_>>());
+            left_out
+                .iter()
+                .flat_map(|rows| rows.outer_iter())
+                .for_each(|row| logits.push_row(row).expect("the widths are equal"));
+            Ok((logits, labels.select(&[nodes, left_out.map_or(&[], |_| train)].concat())?))
+        };
 
-        let scaling = outputs.with_rows(valid, |rows| Scaling::fit(rows.logits, &labels.select(valid)?))?;
+        let (logits, truth) = unseen(valid)?;
+        let scaling = Scaling::fit(logits.view(), &truth)?;
         let centroids =
             outputs.with_rows(train, |rows| Centroids::fit(rows.embeddings, &labels.select(train)?))?;
         let reference = if valid.len() < FEWEST_REFERENCE_NODES { train } else { valid };
         let novelty = outputs.with_rows(reference, |rows| Novelty::fit(centroids, rows, &scaling))?;
 
-        // One node's labels are not independent draws, so several labels never share a threshold.
-        let groups = match labels.is_multi_label() {
-            true => (0..labels.classes()).collect(),
-            false => class_groups(
-                &labels.select(&[train, valid].concat())?.class_counts(),
-                calibration.len(),
-                levels.coverage,
-            ),
-        };
-        let truth = labels.select(calibration)?;
-        let scored = outputs.with_rows(calibration, |rows| Scored::new(rows, &scaling, &novelty))?;
-        let conformal = Conformal::fit(scored.scores.view(), &truth, levels.coverage, &groups)?;
+        let counts = labels.select(&[train, valid, calibration].concat())?.class_counts();
+        let are_few = levels.are_few(&labels.select(calibration)?.class_counts(), &counts);
+        let held_out = [calibration, if are_few { valid } else { &[] }].concat();
+        let (logits, truth) = unseen(&held_out)?;
+        let scored = Scored::new(logits.view(), &scaling)?;
         let members = members(&truth, scored.predicted.dim())?;
+        let conformal =
+            class_thresholds::fit(scored.scores.view(), members.view(), &levels.promises(&counts), levels);
         let right: Vec<bool> =
             members.outer_iter().zip(scored.predicted.outer_iter()).map(|(a, b)| a == b).collect();
-        let abstention = Abstention::fit(scored.confidence.view(), &right, scored.novelty.view(), levels)?;
+        let own = scored.probabilities.slice(ndarray::s![..held_out.len(), ..]);
+        let usual =
+            outputs.with_rows(&held_out, |rows| novelty.scores(rows, own, scaling.is_multi_label()))?;
+        let abstention = Abstention {
+            least_confidence: least_confidence(scored.confidence.view(), &right, levels),
+            most_novelty: most_novelty(usual.view(), levels).or(Some(PLAINLY_NOVEL)),
+        };
         Parts { levels, scaling, conformal, novelty, abstention }.try_into()
     }
 
     /// Judges the nodes of any graph by the same model's outputs.
     pub fn assess(&self, outputs: Outputs) -> Result<Assessment> {
         outputs.check()?;
-        let Scored { probabilities, predicted, confidence, scores, novelty } =
-            Scored::new(outputs, &self.0.scaling, &self.0.novelty)?;
+        let Scored { probabilities, predicted, confidence, scores } =
+            Scored::new(outputs.logits, &self.0.scaling)?;
+        let novelty =
+            self.0.novelty.scores(outputs, probabilities.view(), self.0.scaling.is_multi_label())?;
         let candidates = self.0.conformal.sets(scores.view())?;
         Ok(Assessment { probabilities, predicted, confidence, candidates, novelty })
     }
@@ -175,26 +209,24 @@ impl TryFrom<Parts> for Trust {
     }
 }
 
-/// An [`Assessment`] before any threshold is applied.
+/// What logits say of some nodes, before any threshold is applied.
 struct Scored {
     probabilities: Array2<f32>,
     predicted: Array2<bool>,
     confidence: Array1<f32>,
     /// The conformal scores, from −1 to 0.
     scores: Array2<f32>,
-    novelty: Array1<f32>,
 }
 
 impl Scored {
-    fn new(outputs: Outputs, scaling: &Scaling, novelty: &Novelty) -> Result<Self> {
-        let (probabilities, multi_label) = (scaling.probabilities(outputs.logits)?, scaling.is_multi_label());
-        let (predicted, confidence) = choose(outputs.logits, probabilities.view(), multi_label)?;
+    fn new(logits: ArrayView2<f32>, scaling: &Scaling) -> Result<Self> {
+        let (probabilities, multi_label) = (scaling.probabilities(logits)?, scaling.is_multi_label());
+        let (predicted, confidence) = choose(logits, probabilities.view(), multi_label)?;
         let mut scores =
             if multi_label { -&probabilities } else { aps_scores(probabilities.view(), |_| 0.0)? };
         // Putting the prediction in through its score, not afterwards, keeps the coverage exact.
         scores.zip_mut_with(&predicted, |score, &predicted| *score = if predicted { -1.0 } else { *score });
-        let novelty = novelty.scores(outputs, probabilities.view(), multi_label)?;
-        Ok(Self { probabilities, predicted, confidence, scores, novelty })
+        Ok(Self { probabilities, predicted, confidence, scores })
     }
 }
 

@@ -161,7 +161,7 @@ impl<'a> Finder<'a> {
 
 /// The whole number that is written in just this way, so that `007` and `+7` are not 7.
 #[inline]
-fn plain_number(text: &str) -> Option<u64> {
+pub(super) fn plain_number(text: &str) -> Option<u64> {
     matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..]).then(|| text.parse().ok())?
 }
 
@@ -173,10 +173,12 @@ pub(super) struct Counts {
 }
 
 impl Counts {
-    pub(super) fn add(&mut self, text: &str) {
-        let number = self.texts.insert(text) as usize;
+    /// Counts `times` more of a text, and gives its number.
+    pub(super) fn add(&mut self, text: &str, times: usize) -> u32 {
+        let number = self.texts.insert(text);
         self.counts.resize(self.texts.len(), 0);
-        self.counts[number] += 1;
+        self.counts[number as usize] += times;
+        number
     }
 
     pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = (&str, usize)> + Clone {

@@ -1,11 +1,13 @@
 //! Which kind a column is, and its rule. Nothing here sees a label.
 
 use super::ids::{Counts, commonest};
-use super::labels::part_of;
-use super::rule::{Rule, Scale};
+use super::keys::{Hint, why_not_a_feature};
+use super::rule::Rule;
+use super::scale::Scale;
 use super::sheet::{Cells, ColumnView, base_name};
 use super::values::{
-    Notation, Style, Tokens, is_gap, is_unspaced_script, parse_boolean, parse_date, parse_number,
+    CUT_SHORT, Notation, Style, Tokens, from_unix_time, is_gap, is_unspaced_script, parse_boolean,
+    parse_date, parse_number, parse_vector,
 };
 use super::{DateOrder, Decimal, Kind};
 use crate::error::Parsed;
@@ -14,37 +16,12 @@ use crate::error::Parsed;
 const SAMPLE: usize = 1000;
 const MOST_CATEGORIES: usize = 1 << 12;
 const MOST_WORDS: usize = 1 << 15;
-/// Fewer values than this do not show whether a column is a key.
+/// So few distinct values are a category, whatever they look like.
 const FEW: usize = 20;
-
-/// Last words of a name that say its values name things, and measure nothing.
-const CODE_WORDS: [&str; 19] = [
-    "number", "id", "uid", "uuid", "guid", "key", "code", "serial", "no", "nr", "zip", "zipcode", "postcode",
-    "phone", "isbn", "ssn", "sku", "hash", "idx",
-];
-/// Words of a name that say its values are measured, however they look.
-const MEASURE_WORDS: [&str; 20] = [
-    "time",
-    "timestamp",
-    "ts",
-    "date",
-    "at",
-    "created",
-    "updated",
-    "year",
-    "age",
-    "amount",
-    "price",
-    "balance",
-    "revenue",
-    "total",
-    "count",
-    "size",
-    "score",
-    "value",
-    "x",
-    "y",
-];
+/// The values from which a vector's scales are fitted, unless a thousand rows have more.
+const VECTOR_SAMPLE: usize = 1 << 21;
+/// The days since 1970 of 1990 and of 2040. Numbers that all fall between as Unix times are taken for such.
+const UNIX_DAYS: std::ops::Range<f64> = 7305.0..25567.0;
 
 pub(super) struct Decision {
     /// `None` leaves the column out.
@@ -58,22 +35,6 @@ impl Decision {
     fn ignore(reason: impl Into<String>) -> Parsed<Self> {
         Ok(Self { rule: None, reason: reason.into(), entries: 0 })
     }
-}
-
-pub(super) fn decide(column: ColumnView, given: Option<Kind>, style: Style) -> Parsed<Decision> {
-    let sample = sample(column);
-    let sample: Vec<&str> = sample.iter().collect();
-    let Some(kind) = given else { return infer(column, &sample, style) };
-    let mut decision = match kind {
-        Kind::Number => values(column, &number_notation(&sample), style, |_| None),
-        Kind::Date => values(column, &Notation::Date(None), style, |_| None),
-        Kind::Boolean => values(column, &Notation::Boolean, style, |_| None),
-        Kind::Category => bag(column, Tokens::Whole, &count(column, Tokens::Whole), 1),
-        Kind::List => bag(column, Tokens::Items, &count(column, Tokens::Items), 1),
-        Kind::Text => bag(column, Tokens::Words, &count(column, Tokens::Words), 1),
-    }?;
-    decision.reason.insert_str(0, "set by --kind; ");
-    Ok(decision)
 }
 
 /// Evenly spread cells that are no gaps.
@@ -90,8 +51,13 @@ fn share(sample: &[&str], test: impl Fn(&str) -> bool) -> f64 {
     sample.iter().filter(|text| test(text)).count() as f64 / sample.len().max(1) as f64
 }
 
+/// The value of a number with either decimal mark.
+pub(super) fn any_number(text: &str) -> Option<f64> {
+    parse_number(text, Decimal::Point).or_else(|| parse_number(text, Decimal::Comma))
+}
+
 fn is_number(text: &str) -> bool {
-    [Decimal::Point, Decimal::Comma].into_iter().any(|decimal| parse_number(text, decimal).is_some())
+    any_number(text).is_some()
 }
 
 /// Numbers, with the unit that follows most of them, as in "12 kg".
@@ -106,14 +72,21 @@ fn number_notation(sample: &[&str]) -> Notation {
 }
 
 /// The notation of more than half of the cells, if they are dates or numbers.
-pub(super) fn notation_of(sample: &[&str]) -> Option<Notation> {
+pub(super) fn notation_of(name: &str, sample: &[&str]) -> Option<Notation> {
     let number = number_notation(sample);
     let is_date = |text: &str| {
         [DateOrder::DayFirst, DateOrder::MonthFirst]
             .into_iter()
             .any(|order| parse_date(text, Some(order)).is_some())
     };
-    if number != Notation::NUMBER || share(sample, is_number) > 0.5 {
+    let is_unix_time = |text: &&str| {
+        !text.contains(|c: char| !c.is_ascii_digit() && !".,eE+".contains(c))
+            && text.matches(['.', ',']).count() <= 1
+            && any_number(text).is_some_and(|time| UNIX_DAYS.contains(&from_unix_time(time)))
+    };
+    if Hint::of(name) != Hint::Amount && !sample.is_empty() && sample.iter().all(is_unix_time) {
+        Some(Notation::UnixTime)
+    } else if number != Notation::NUMBER || share(sample, is_number) > 0.5 {
         Some(number)
     } else {
         (share(&sample[..sample.len().min(100)], is_date) > 0.5).then_some(Notation::Date(None))
@@ -131,38 +104,237 @@ pub(super) fn name_words(name: &str) -> Vec<String> {
     spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
-fn infer(column: ColumnView, sample: &[&str], style: Style) -> Parsed<Decision> {
-    if sample.is_empty() {
-        return Decision::ignore("it is empty");
+/// One column, with all that its rule depends on.
+pub(super) struct Inference<'a> {
+    pub(super) column: ColumnView<'a>,
+    pub(super) style: Style,
+    /// The rows that may give scales and vocabularies, if not all may.
+    pub(super) period: Option<&'a [bool]>,
+    pub(super) has_header: bool,
+    /// Whether the user wants it even if it looks like a key.
+    pub(super) is_kept: bool,
+}
+
+impl Inference<'_> {
+    pub(super) fn decide(&self, given: Option<Kind>) -> Parsed<Decision> {
+        let sample = sample(self.column);
+        let sample: Vec<&str> = sample.iter().collect();
+        let Some(kind) = given else { return self.infer(&sample) };
+        let mut decision = match kind {
+            Kind::Number => self.values(&number_notation(&sample), false),
+            Kind::Date if notation_of("", &sample) == Some(Notation::UnixTime) => {
+                self.values(&Notation::UnixTime, false)
+            }
+            Kind::Date => self.values(&Notation::Date(None), false),
+            Kind::Boolean => self.values(&Notation::Boolean, false),
+            Kind::Category => self.bag(Tokens::Whole, self.count(Tokens::Whole, None), 1),
+            Kind::List => self.bag(Tokens::Items, self.count(Tokens::Items, None), 1),
+            Kind::Text => self.bag(Tokens::Words, self.count(Tokens::Words, None), 1),
+            Kind::Vector => self.vectors(&sample),
+        }?;
+        decision.reason.insert_str(0, "set by --kind; ");
+        Ok(decision)
     }
-    let words = name_words(column.name);
-    let is_mask = matches!(&words[..], [part, mask] if part_of(part).is_some() && mask == "mask");
-    // The sample rules out most columns before any stored number is written as text.
-    let all = |test: fn(&str) -> bool| sample.iter().copied().all(test) && column.filled().all(test);
-    if is_mask || all(|text| part_of(text).is_some()) {
-        return Decision::ignore("it looks like a split; --split uses a column of train, valid and test");
-    }
-    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let has_letters = sample.iter().any(|text| !is_digits(text));
-    if has_letters && all(|text| parse_boolean(text).is_some() || is_gap(text)) {
-        return values(column, &Notation::Boolean, style, |_| None);
-    }
-    let is_measure = words.iter().any(|word| MEASURE_WORDS.contains(&word.as_str()));
-    let is_padded = |text: &str| text.len() > 1 && text.starts_with('0') && is_digits(text);
-    let is_code = words.last().is_some_and(|word| CODE_WORDS.contains(&word.as_str()))
-        || (!is_measure && share(sample, is_padded) > 0.02);
-    match notation_of(sample).filter(|_| !is_code) {
-        Some(notation @ Notation::Number { .. }) if !is_measure && !has_letters => {
-            values(column, &notation, style, numbering)
+
+    fn infer(&self, sample: &[&str]) -> Parsed<Decision> {
+        let column = self.column;
+        if sample.is_empty() {
+            return Decision::ignore("it is empty");
         }
-        // An export may declare codes as strings, but it also declares dates so.
-        Some(Notation::Number { .. })
-            if column.name.to_lowercase().ends_with(":string") && has_text(column) =>
+        let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+        let is_boolean = |text: &str| parse_boolean(text).is_some() || is_gap(text);
+        // The sample rules out most columns before any stored number is written as text.
+        if !sample.iter().all(|text| is_digits(text))
+            && sample.iter().copied().chain(column.filled()).all(is_boolean)
         {
-            texts(column, sample, false)
+            return self.values(&Notation::Boolean, false);
         }
-        Some(notation) => values(column, &notation, style, |_| None),
-        None => texts(column, sample, is_code),
+        let hint = Hint::of(column.name);
+        let notation = notation_of(column.name, sample);
+        if (notation.is_none() || sample.iter().all(|text| is_digits(text))) && are_vectors(sample, hint) {
+            return self.vectors(sample);
+        }
+        let is_padded = |text: &str| text.len() > 1 && text.starts_with('0') && is_digits(text);
+        let is_code = hint == Hint::Code || (hint == Hint::None && share(sample, is_padded) > 0.02);
+        match notation.filter(|_| {
+            !is_code || self.is_kept && 2 * self.count(Tokens::Whole, None).iter().len() > column.rows()
+        }) {
+            // An export may declare codes as strings, but it also declares dates so.
+            Some(Notation::Number { .. })
+                if column.name.to_lowercase().ends_with(":string") && has_text(column) =>
+            {
+                self.texts(sample, false)
+            }
+            Some(notation) => self.values(&notation, !notation.is_date() && !self.is_kept),
+            None => self.texts(sample, is_code),
+        }
+    }
+
+    fn is_in_period(&self, row: usize) -> bool {
+        self.period.is_none_or(|period| period[row])
+    }
+
+    fn values(&self, notation: &Notation, may_be_keys: bool) -> Parsed<Decision> {
+        let column = self.column;
+        let notation = notation.settled(column, self.style, false)?;
+        let mut values = Vec::with_capacity(column.rows());
+        for block in column.blocks {
+            let read = notation.read_all(&block.columns[column.index]).map_err(|(row, fault)| {
+                let advice = format!(
+                    "correct it, or use --kind {:?} or --ignore",
+                    format!("{}=category", column.name)
+                );
+                block.cell(column.index, row).fault(column.name, format_args!("{fault}; {advice}"))
+            })?;
+            values.extend(read.iter());
+        }
+        if may_be_keys && let Some(reason) = why_not_a_feature(column, self.has_header, &values) {
+            return Decision::ignore(reason);
+        }
+        let mut in_period = (0..).map(|row| self.is_in_period(row));
+        values.retain(|_| in_period.next() == Some(true));
+        let rows = values.len();
+        values.retain(|value| !value.is_nan());
+        let missing = rows - values.len();
+        let is_flag = values.iter().all(|&value| value == 0.0 || value == 1.0);
+        let scale = match (Scale::fit(&mut values), values.first()) {
+            (Some(_), _) if is_flag => Scale::around(0.0),
+            (Some(scale), _) => scale,
+            (None, Some(&only)) if missing > 0 => Scale::around(only),
+            (None, _) if self.period.is_some() => {
+                return Decision::ignore("it never varies in the training period");
+            }
+            (None, _) => return Decision::ignore("it never varies"),
+        };
+        let cycles = notation.is_date() && values.iter().any(|days| days.fract() != 0.0);
+        let off_centre = values.iter().filter(|&&value| value != scale.centre()).count();
+        let reason = match notation {
+            Notation::Number { .. } if is_flag => "0 or 1".into(),
+            Notation::Number { .. } => format!("median {}", scale.centre()),
+            Notation::Date(_) if cycles => "dates with times of day".into(),
+            Notation::Date(_) => "dates".into(),
+            Notation::UnixTime => "Unix times".into(),
+            Notation::Boolean => "true or false".into(),
+        };
+        Ok(Decision {
+            reason: if missing > 0 { format!("{reason}; {missing} missing") } else { reason },
+            entries: (off_centre + missing + 4 * usize::from(cycles) * values.len()) * column.rows() / rows,
+            rule: Some(Rule::Value { notation, scale, cycles, gaps: missing > 0 }),
+        })
+    }
+
+    /// A cell with another count of numbers than the commonest is refused when it is encoded.
+    fn vectors(&self, sample: &[&str]) -> Parsed<Decision> {
+        let (column, mut values) = (self.column, Vec::new());
+        let mut widths: Vec<usize> =
+            vectors_in(sample).iter().map(Vec::len).filter(|&width| width > 0).collect();
+        widths.sort_unstable();
+        let width = widths.get(widths.len() / 2).copied().unwrap_or(1);
+        let step = column.rows().div_ceil(SAMPLE.max(VECTOR_SAMPLE / width));
+        let (mut dimensions, mut gaps, mut rows) = (vec![Vec::new(); width], false, 0);
+        for (row, cell) in column.cells().enumerate().filter(|(row, _)| self.is_in_period(*row)) {
+            let is_empty = is_gap(cell.text) || cell.text == "[]";
+            gaps |= is_empty;
+            if !is_empty && (row % step == 0 || rows < SAMPLE / 10) {
+                parse_vector(cell.text, &mut values).map_err(|fault| {
+                    cell.fault(column.name, format_args!("{fault}; correct it, or use --ignore"))
+                })?;
+                let known = dimensions.iter_mut().zip(&values).filter(|(_, value)| !value.is_nan());
+                known.for_each(|(dimension, &value)| dimension.push(value));
+                rows += 1;
+            }
+        }
+        if dimensions.iter().all(|values| values.iter().all(|value| *value == values[0])) && !gaps {
+            return Decision::ignore("it never varies");
+        }
+        let scales: Vec<_> = dimensions.iter_mut().map(|values| Scale::fit_or_keep(values)).collect();
+        let off_centre = |(values, scale): (&Vec<f64>, &Scale)| {
+            values.iter().filter(|&&value| value != scale.centre()).count()
+        };
+        Ok(Decision {
+            entries: dimensions.iter().zip(&scales).map(off_centre).sum::<usize>() * column.rows()
+                / rows.max(1),
+            reason: format!("{width} numbers in each cell"),
+            rule: Some(Rule::Vector { scales, gaps }),
+        })
+    }
+
+    fn texts(&self, sample: &[&str], is_code: bool) -> Parsed<Decision> {
+        let mean = |tokens: Tokens| {
+            let mut total = 0;
+            sample.iter().for_each(|text| tokens.each(text, |_| total += 1));
+            total as f64 / sample.len() as f64
+        };
+        let series = vectors_in(sample);
+        let has_fractions =
+            |values: &&Vec<f64>| values.len() > 1 && values.iter().any(|value| value.fract().abs() > 0.0);
+        if 2 * series.iter().filter(has_fractions).count() > sample.len() {
+            return Decision::ignore("its cells hold different counts of numbers");
+        }
+        let whole = self.count(Tokens::Whole, None);
+        let (distinct, filled) = (whole.iter().len(), whole.total());
+        if distinct == 1 && filled == self.column.rows() {
+            return Decision::ignore("it never varies");
+        }
+        let repeats = 2 * distinct <= filled || (distinct < filled && distinct <= FEW);
+        let words = mean(Tokens::Words);
+        let is_list = share(sample, |text| text.contains(Tokens::BETWEEN_ITEMS)) > 0.1 && !is_code;
+        if is_list && words <= 3.0 * mean(Tokens::Items) {
+            let items = self.count(Tokens::Items, None);
+            if 2 * items.iter().len() <= items.total() {
+                return self.bag(Tokens::Items, items, 2);
+            }
+        }
+        let spaced =
+            share(sample, |text| text.contains(|c: char| c.is_whitespace() || is_unspaced_script(c)));
+        if repeats && (is_code || distinct <= FEW || spaced < 0.5 || (words < 3.0 && 10 * distinct <= filled))
+        {
+            self.bag(Tokens::Whole, whole, 2)
+        } else if spaced > 0.1 && !is_code {
+            self.bag(Tokens::Words, self.count(Tokens::Words, None), 2)
+        } else if self.is_kept {
+            self.bag(Tokens::Whole, whole, 2)
+        } else {
+            Decision::ignore(format!("{distinct} distinct values in {filled} cells, like keys or codes"))
+        }
+    }
+
+    /// The tokens of all the rows, or of those in a `period`.
+    fn count(&self, tokens: Tokens, period: Option<&[bool]>) -> Counts {
+        let mut counts = Counts::default();
+        for (_, cell) in
+            self.column.cells().enumerate().filter(|(row, _)| period.is_none_or(|period| period[*row]))
+        {
+            tokens.each(cell.text, |token| _ = counts.add(token, 1));
+        }
+        counts
+    }
+
+    /// A feature for each token that occurs `least` times in the period. `counts` are those of all the rows.
+    fn bag(&self, tokens: Tokens, counts: Counts, least: usize) -> Parsed<Decision> {
+        let (most, noun) = match tokens {
+            Tokens::Whole => (MOST_CATEGORIES, "values"),
+            Tokens::Items => (MOST_WORDS, "items"),
+            Tokens::Words => (MOST_WORDS, "words"),
+        };
+        let entries = counts.total();
+        let counts = if self.period.is_some() { self.count(tokens, self.period) } else { counts };
+        let (vocabulary, distinct) = (commonest(counts.iter(), least, most), counts.iter().len());
+        if vocabulary.is_empty() {
+            let rows =
+                self.period.map_or(format!("{} rows", self.column.rows()), |_| "the training period".into());
+            return Decision::ignore(format!("none of its {noun} occurs twice in {rows}"));
+        }
+        if counts.iter().all(|(_, count)| count < least || count == self.column.rows()) {
+            return Decision::ignore(format!(
+                "none of its {noun} occurs twice, but for those that all rows have"
+            ));
+        }
+        let reason = match vocabulary.len() {
+            kept if kept == distinct => format!("{kept} {noun}"),
+            kept => format!("the {kept} commonest of {distinct} {noun}"),
+        };
+        Ok(Decision { rule: Some(Rule::Bag { tokens, vocabulary }), reason, entries })
     }
 }
 
@@ -170,127 +342,33 @@ fn has_text(column: ColumnView) -> bool {
     column.filled().any(|text| !is_gap(text) && !is_number(text))
 }
 
-/// Why whole numbers are keys and not amounts, if they are: all differ, and they either count up
-/// or are long and equally long.
-fn numbering(values: &[f64]) -> Option<&'static str> {
-    let (least, most) =
-        values.iter().fold((f64::MAX, f64::MIN), |(a, b), &value| (a.min(value), b.max(value)));
-    let reason = if most - least < 1.2 * values.len() as f64 && values.len() >= FEW / 2 {
-        "serial numbers"
-    } else if least >= 1e8 && least.log10().floor() == most.log10().floor() && values.len() >= FEW {
-        "long numbers of one length that never repeat, like keys"
-    } else {
-        return None;
+/// The numbers of those of the first cells that hold nothing else.
+fn vectors_in(sample: &[&str]) -> Vec<Vec<f64>> {
+    let read = |text: &&str| {
+        let mut values = Vec::new();
+        parse_vector(text, &mut values).ok().map(|()| values)
     };
-    let mut seen = hashbrown::HashSet::with_hasher(foldhash::fast::RandomState::default());
-    // Past 2^53, distinct keys can share a float.
-    (least > 9e15 || values.iter().all(|value| seen.insert(value.to_bits()))).then_some(reason)
+    sample.iter().filter_map(read).collect()
 }
 
-fn values(
-    column: ColumnView,
-    notation: &Notation,
-    style: Style,
-    why_not: impl Fn(&[f64]) -> Option<&'static str>,
-) -> Parsed<Decision> {
-    let notation = notation.settled(column, style, false)?;
-    let mut values = Vec::with_capacity(column.rows());
-    for block in column.blocks {
-        let read = notation.read_all(&block.columns[column.index]).map_err(|(row, fault)| {
-            let advice =
-                format!("correct it, or use --kind {:?} or --ignore", format!("{}=category", column.name));
-            block.cell(column.index, row).fault(column.name, format_args!("{fault}; {advice}"))
-        })?;
-        values.extend(read.iter().filter(|value| !value.is_nan()));
+/// Whether the cells hold equally many numbers, whose places matter. Sets of item numbers are lists.
+fn are_vectors(sample: &[&str], hint: Hint) -> bool {
+    if parse_vector(sample[0], &mut Vec::new()) == Err(CUT_SHORT) && sample[0].contains('[') {
+        return true;
     }
-    if let Some(reason) = why_not(&values) {
-        return Decision::ignore(reason);
-    }
-    let missing = column.rows() - values.len();
-    let is_flag = values.iter().all(|&value| value == 0.0 || value == 1.0);
-    let scale = match (Scale::fit(&mut values), values.first()) {
-        (Some(_), _) if is_flag => Scale::around(0.0),
-        (Some(scale), _) => scale,
-        (None, Some(&only)) if missing > 0 => Scale::around(only),
-        (None, _) => return Decision::ignore("it never varies"),
-    };
-    let cycles = matches!(notation, Notation::Date(_)) && values.iter().any(|days| days.fract() != 0.0);
-    let off_centre = values.iter().filter(|&&value| value != scale.centre()).count();
-    let reason = match notation {
-        Notation::Number { .. } if is_flag => "0 or 1".into(),
-        Notation::Number { .. } => format!("median {}", scale.centre()),
-        Notation::Date(_) if cycles => "dates with times of day".into(),
-        Notation::Date(_) => "dates".into(),
-        Notation::Boolean => "true or false".into(),
-    };
-    Ok(Decision {
-        reason: if missing > 0 { format!("{reason}; {missing} missing") } else { reason },
-        entries: off_centre + missing + 4 * usize::from(cycles) * values.len(),
-        rule: Some(Rule::Value { notation, scale, cycles, gaps: missing > 0 }),
-    })
-}
-
-fn texts(column: ColumnView, sample: &[&str], is_code: bool) -> Parsed<Decision> {
-    let mean = |tokens: Tokens| {
-        let mut total = 0;
-        sample.iter().for_each(|text| tokens.each(text, |_| total += 1));
-        total as f64 / sample.len() as f64
-    };
-    let is_vector = |text: &str| {
-        let parts = text.trim_matches(['[', ']']).split([' ', ',', ';', '|']).filter(|part| !part.is_empty());
-        text.contains('.')
-            && parts.clone().count() > 1
-            && parts.clone().all(|part| part.parse::<f64>().is_ok())
-    };
-    if share(sample, is_vector) > 0.9 {
-        return Decision::ignore(
-            "several numbers in a cell; give each a column, or pass them with --features",
-        );
-    }
-    let whole = count(column, Tokens::Whole);
-    let (distinct, filled) = (whole.iter().len(), whole.total());
-    if distinct == 1 && filled == column.rows() {
-        return Decision::ignore("it never varies");
-    }
-    let repeats = 2 * distinct <= filled || (distinct < filled && distinct <= FEW);
-    let words = mean(Tokens::Words);
-    let is_list = share(sample, |text| text.contains(Tokens::BETWEEN_ITEMS)) > 0.1 && !is_code;
-    if is_list && words <= 3.0 * mean(Tokens::Items) {
-        let items = count(column, Tokens::Items);
-        if 2 * items.iter().len() <= items.total() {
-            return bag(column, Tokens::Items, &items, 2);
-        }
-    }
-    let spaced = share(sample, |text| text.contains(|c: char| c.is_whitespace() || is_unspaced_script(c)));
-    if repeats && (is_code || distinct <= FEW || spaced < 0.5 || (words < 3.0 && 10 * distinct <= filled)) {
-        bag(column, Tokens::Whole, &whole, 2)
-    } else if spaced > 0.1 && !is_code {
-        bag(column, Tokens::Words, &count(column, Tokens::Words), 2)
-    } else {
-        Decision::ignore(format!("{distinct} distinct values in {filled} cells, like keys or codes"))
-    }
-}
-
-fn count(column: ColumnView, tokens: Tokens) -> Counts {
-    let mut counts = Counts::default();
-    column.filled().for_each(|text| tokens.each(text, |token| counts.add(token)));
-    counts
-}
-
-/// A feature for each token that occurs `least` times.
-fn bag(column: ColumnView, tokens: Tokens, counts: &Counts, least: usize) -> Parsed<Decision> {
-    let (most, noun) = match tokens {
-        Tokens::Whole => (MOST_CATEGORIES, "values"),
-        Tokens::Items => (MOST_WORDS, "items"),
-        Tokens::Words => (MOST_WORDS, "words"),
-    };
-    let (vocabulary, distinct) = (commonest(counts.iter(), least, most), counts.iter().len());
-    if vocabulary.is_empty() {
-        return Decision::ignore(format!("none of its {noun} occurs twice in {} rows", column.rows()));
-    }
-    let reason = match vocabulary.len() {
-        kept if kept == distinct => format!("{kept} {noun}"),
-        kept => format!("the {kept} commonest of {distinct} {noun}"),
-    };
-    Ok(Decision { rule: Some(Rule::Bag { tokens, vocabulary }), reason, entries: counts.total() })
+    let start = &sample[..sample.len().min(100)];
+    let mut vectors = vectors_in(start);
+    let filled = start.len() - vectors.iter().filter(|values| values.is_empty()).count();
+    vectors.sort_by_key(Vec::len);
+    let width = vectors
+        .get(vectors.len() - filled.min(vectors.len()).div_ceil(2).min(vectors.len()))
+        .map_or(0, Vec::len);
+    vectors.retain(|values| values.len() == width);
+    let is_item = |value: &f64| value.fract() == 0.0 && *value >= 0.0;
+    let has_repeat = |values: &Vec<f64>| (1..width.min(64)).any(|at| values[..at].contains(&values[at]));
+    let are_items = vectors.iter().all(|values| values.iter().all(is_item) && !has_repeat(values));
+    let are_sets = are_items
+        && (hint == Hint::Code || vectors.iter().all(|values| values.is_sorted()) || !start[0].contains('['));
+    let is_several = width > 1 || (width == 1 && start[0].starts_with('[') && !are_items);
+    is_several && 10 * vectors.len() >= 9 * filled && !are_sets
 }

@@ -15,25 +15,34 @@
 //! # Ok::<(), nodewise_datasets::Error>(())
 //! ```
 
+mod blocks;
 mod edges;
 mod encoder;
-mod give_away;
 mod ids;
 mod infer;
+mod keys;
 mod labels;
+mod leaks;
 mod nodes;
 mod options;
 mod read;
+mod reading;
 mod report;
 mod rule;
+mod scale;
+mod screen;
 mod sheet;
+mod split;
 mod structure;
-mod unlisted;
+mod timeline;
 mod values;
 
+pub use blocks::{FeatureBlock, Source};
 pub use encoder::Encoder;
 pub use ids::Ids;
+pub use labels::class_key;
 pub use options::{DateOrder, Decimal, Kind, Options};
 pub use read::Tables;
 pub use report::{Column, Note, Role};
+pub use scale::Scales;
 pub use structure::Structure;

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::encoder::NodeChoices;
-use super::infer::name_words;
+use super::infer::{any_number, name_words};
 use super::sheet::{Block, ColumnView, Expected, Header, Rows, Sheet, base_name, fold_name};
-use super::{Ids, Note, Options};
+use super::values::is_gap;
+use super::{Ids, Kind, Note, Options};
 use crate::error::{Parsed, ensure};
 
 const ID_NAMES: [&str; 9] =
@@ -54,6 +55,17 @@ impl NodeTable {
         (0..self.header.names.len()).filter(is_real).collect()
     }
 
+    /// Whether some column of numbers has `marker` for its gaps.
+    pub(super) fn marks_gaps(&self, marker: &str) -> bool {
+        let marks = |column: ColumnView| {
+            !column.has_numbers()
+                && column.filled().all(|text| is_gap(text) || any_number(text).is_some())
+                && column.filled().any(|text| text == marker)
+                && column.filled().any(|text| !is_gap(text))
+        };
+        (0..self.header.names.len()).any(|index| marks(self.column(index)))
+    }
+
     pub(super) fn id_column(&self, options: &Options, earlier: Option<&NodeChoices>) -> Parsed<usize> {
         let header = &self.header;
         let earlier = earlier.and_then(|choices| header.named(&choices.id));
@@ -64,7 +76,8 @@ impl NodeTable {
             return Ok(0);
         }
         let label = options.label.as_deref().and_then(|label| header.find(label));
-        let others: Vec<usize> = self.columns().into_iter().filter(|&index| Some(index) != label).collect();
+        let mut others = self.columns();
+        others.retain(|&index| Some(index) != label && !header.is_skipped(index));
         let is_key = |index: usize| {
             let start: Vec<_> = self.column(index).cells().take(1000).map(|cell| cell.text).collect();
             start.iter().filter(|text| !text.is_empty()).collect::<Ids>().len() == start.len()
@@ -74,7 +87,9 @@ impl NodeTable {
         // From the surest sign to the weakest.
         type Sign<'a> = &'a dyn Fn(usize, &str) -> bool;
         let signs: [Sign; 6] = [
-            &|_, name| name == "~id" || name.ends_with(":id") || name.contains(":id("),
+            &|_, name| {
+                name == "~id" || name.ends_with(":id") || name.contains(":id(") || name.contains(":id{")
+            },
             &|_, name| ID_NAMES.contains(&base_name(name)),
             &|index, _| ends_in_id(index) && is_key(index),
             &|index, name| ["name", "key", "__index_level_0__"].contains(&base_name(name)) && is_key(index),
@@ -110,7 +125,14 @@ impl NodeTable {
             |column: ColumnView| 2 * column.filled().collect::<Ids>().len() <= column.filled().count();
         let ignored = |index| options.ignore.iter().any(|name| self.header.find(name) == Some(index));
         let mut found = self.header.matching(|name| LABEL_NAMES.contains(&base_name(name)));
-        found.retain(|&index| index != id && !ignored(index) && repeats(self.column(index)));
+        let has_kind = |index| {
+            options
+                .kinds
+                .iter()
+                .any(|(name, kind)| *kind == Kind::Category && self.header.find(name) == Some(index))
+        };
+        found.retain(|&index| index != id && !ignored(index) && !self.header.is_skipped(index));
+        found.retain(|&index| has_kind(index) || repeats(self.column(index)));
         self.header.only("--label", &found)
     }
 

@@ -33,14 +33,22 @@ pub struct Options {
     pub weight: Option<String>,
     /// Columns of either table to leave out.
     pub ignore: Vec<String>,
-    /// The column that says `train`, `valid` or `test` for each node.
+    /// Columns to use even if they look like a leak, a key or a split.
+    pub keep: Vec<String>,
+    /// The column that says `train`, `valid` or `test` for each node, or one of its masks. By default,
+    /// the one such column or set of masks.
     pub split: Option<String>,
     /// A column of dates or numbers: the earliest 60% of the labelled nodes train, the latest 20% test.
     pub split_by: Option<String>,
     /// Whether messages travel from source to target only.
     pub directed: bool,
-    /// A label that, like an empty one, means "predict this".
+    /// Whether an id means the same node at both ends of an edge, though the columns' names suggest two types.
+    pub same_ids: bool,
+    /// A label that, like an empty one, means "predict this"; or several, joined by `|`.
     pub unlabelled: Option<String>,
+    /// Labels that are classes even if they look like a gap (`--class`). Two spellings of one label that
+    /// are both listed stay apart.
+    pub classes: Vec<String>,
     /// What stands between the labels of a node with several, or `none` to keep each cell whole.
     /// By default `|`, or else `;` or `,` if it joins labels that also occur alone.
     pub label_separator: Option<String>,
@@ -54,6 +62,8 @@ pub struct Options {
     pub nodes_header: Option<bool>,
     /// Whether the edges table has a header.
     pub edges_header: Option<bool>,
+    /// The seed that fitting will have. Columns are judged on the training labels of its split.
+    pub seed: u64,
 }
 
 impl Options {
@@ -79,6 +89,8 @@ pub enum Kind {
     Text,
     /// A bag of the items between `|`, `;` or `,`.
     List,
+    /// Equally many numbers in each cell, each scaled, and a mark for gaps.
+    Vector,
 }
 
 /// The mark between a number's whole part and its fraction.

@@ -94,11 +94,55 @@ pub enum Note {
         /// How many nodes.
         count: usize,
     },
-    /// One column alone nearly decides the label. It is still used.
+    /// A label was read as a gap, and its nodes are to be predicted.
+    GapMarker {
+        /// The label.
+        marker: String,
+        /// How many rows have it.
+        count: usize,
+    },
+    /// Labels that differ only in case, Unicode form or number format were read as one class.
+    MergedSpellings {
+        /// How many classes have several spellings.
+        count: usize,
+        /// The name of the first.
+        class: String,
+        /// Another of its spellings.
+        other: String,
+    },
+    /// The table's split has no validation nodes, so some of its training nodes became such.
+    ValidationAdded {
+        /// How many nodes.
+        count: usize,
+    },
+    /// Under a split in time order, each part is scored without the edges that came after it.
+    LaterEdges {
+        /// The column that dates the edges. Without one, an edge is as late as the later of its nodes.
+        column: Option<String>,
+        /// The edge rows after the training, the validation and the test period.
+        later: [usize; 3],
+    },
+    /// The edges table has Gephi's column `Type`, which says that edges are directed.
+    DirectedByType,
+    /// A column predicts the label among the labelled nodes, but cannot among the nodes to predict.
+    Leak {
+        /// Its name.
+        column: String,
+        /// Whether those nodes mostly lack it. If not, they hold other values.
+        lacking: bool,
+        /// Whether it is used all the same, since the options say to keep it.
+        kept: bool,
+    },
+    /// The nodes to predict lack most of the columns that the labelled nodes have.
+    BlankNodes {
+        /// How many nodes are to be predicted.
+        count: usize,
+    },
+    /// One column alone nearly decides the label, or one class. It is still used.
     GivesLabelAway {
         /// Its name.
         column: String,
-        /// The share of nodes whose label is that of another node with the same or the next value.
+        /// The share of nodes whose label is that of other nodes with the same or the next value.
         agreement: f64,
     },
     /// No column gives features, so they come from the edges.
@@ -132,6 +176,50 @@ impl fmt::Display for Note {
             Self::OutsideSplit { count } => {
                 write!(f, "nodes left out of the split for lack of a label or a part: {count}")
             }
+            Self::GapMarker { marker, count } => write!(
+                f,
+                "rows with the label {marker:?}, which is read as \"predict this\": {count} (--class {marker:?} \
+                 makes it a class)"
+            ),
+            Self::MergedSpellings { count, class, other } => {
+                write!(
+                    f,
+                    "classes with several spellings, each read as one: {count} ({other:?} is {class:?})"
+                )
+            }
+            Self::ValidationAdded { count } => {
+                write!(
+                    f,
+                    "the split has no validation nodes, so {count} of its training nodes validate instead"
+                )
+            }
+            Self::LaterEdges { column, later: [train, valid, test] } => {
+                let by = column.as_ref().map_or(String::new(), |column| format!("{column:?} or "));
+                write!(
+                    f,
+                    "edges that came later, by {by}their nodes' times, and are hidden from training: {train}; from \
+                     validation: {valid}; from the test: {test}"
+                )
+            }
+            Self::DirectedByType => {
+                write!(f, "the edges are directed, as their Type says (--ignore Type reads them both ways)")
+            }
+            Self::Leak { column, lacking, kept } => write!(
+                f,
+                "column {column:?} leaks the label: it predicts it among the labelled nodes, but the nodes to \
+                 predict {}; {}",
+                if *lacking { "lack it" } else { "hold quite other values" },
+                if *kept {
+                    "it is kept, so the scores overstate how well those nodes are predicted"
+                } else {
+                    "it is left out (--keep uses it)"
+                }
+            ),
+            Self::BlankNodes { count } => write!(
+                f,
+                "many of the {count} nodes to predict lack most of the columns, so the scores overstate how well \
+                 they are predicted"
+            ),
             Self::GivesLabelAway { column, agreement } => write!(
                 f,
                 "column {column:?} gives the label away ({:.0}% agreement); if new nodes will not have it, \

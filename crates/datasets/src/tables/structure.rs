@@ -90,7 +90,7 @@ impl Structure {
         Ok(Features::sparse(SparseMatrix::from_rows(self.width(), [self.encode([sources, targets])])?)?)
     }
 
-    fn degree_width(&self) -> u32 {
+    pub(super) fn degree_width(&self) -> u32 {
         if self.direction == Direction::Directed { 2 * SIDE_WIDTH } else { SIDE_WIDTH }
     }
 

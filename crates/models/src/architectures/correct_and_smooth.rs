@@ -83,6 +83,10 @@ impl Architecture for CorrectAndSmooth {
         None
     }
 
+    fn is_transductive(&self) -> bool {
+        true
+    }
+
     fn training(&self) -> Training {
         Ensemble::default().training()
     }

@@ -62,7 +62,8 @@ impl Architecture for Gdr {
         let graph = task.input()?.graph.diffused(&self.diffusion)?.graph().clone();
         let data =
             Dataset::new(graph, task.features().clone(), Labels::single(task.shape().classes, classes)?)?;
-        let task = Task::new(&data, &split)?.on(task.device()).with_train(train.clone())?;
+        let task =
+            Task::new(&data, &split)?.on(task.device()).within(task.memory()).with_train(train.clone())?;
         Job { task: &task, ..job }.train(&self.attention)
     }
 }

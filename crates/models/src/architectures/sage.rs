@@ -79,6 +79,10 @@ impl Architecture for Sage {
         self.norm.reach(self.layers).filter(|_| self.aggregator != Aggregator::Lstm)
     }
 
+    fn takes_weights(&self) -> bool {
+        matches!(self.aggregator, Aggregator::Mean | Aggregator::Gcn)
+    }
+
     fn trains_on_every_node(&self) -> bool {
         self.norm.trains_on_every_node() || self.edge_dropout > 0.0
     }

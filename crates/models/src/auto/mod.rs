@@ -13,7 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::ensemble::fuse_members;
 use crate::imbalance::Imbalance;
 use crate::stored::{read_stored, store, stored_in};
-use crate::{Architecture, Ensemble, Error, Fitted, Job, Model, Recipe, Result, Shape, Trained, Training};
+use crate::{
+    Architecture, Ensemble, Error, Fitted, Job, Model, Recipe, Result, Shape, Task, Trained, Training,
+};
 
 /// The tensor that holds the [`Search`].
 const SEARCH: &str = "running_search";
@@ -36,6 +38,13 @@ pub struct Auto {
 impl Default for Auto {
     fn default() -> Self {
         Self { effort: 1.0, hops: None }
+    }
+}
+
+impl Auto {
+    /// The model that it would try on `task` with no edge at all, to show what the graph adds.
+    pub fn without_graph(task: &Task) -> Recipe {
+        portfolio::candidates(&Profile::of(task), 0).swap_remove(0).recipe
     }
 }
 
@@ -124,6 +133,18 @@ impl Fitted {
     /// What was tried and chosen, if this model came from [`Auto`].
     pub fn search(&self) -> Result<Option<Search>> {
         search_in(self.weights())
+    }
+
+    /// A recipe to train again in this model's place. For [`Auto`] it is the best member alone, with no more
+    /// epochs than that needed.
+    pub(crate) fn stand_in(&self) -> Result<Recipe> {
+        if self.search()?.is_none() {
+            return Ok(self.recipe().clone());
+        }
+        let first = serde_json::json!(self.recipe()).pointer("/model/members/0").cloned();
+        let mut recipe = first.map_or_else(|| Ok(self.recipe().clone()), Recipe::try_from)?;
+        recipe.training.epochs = (2 * self.history().best_epoch).max(50).min(self.history().epochs.len());
+        Ok(recipe)
     }
 }
 

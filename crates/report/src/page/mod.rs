@@ -20,6 +20,8 @@ pub struct Page {
     pub title: String,
     /// Names and values to list under it.
     pub facts: Vec<(String, String)>,
+    /// What to beware of, a sentence each.
+    pub warnings: Vec<String>,
     /// Each class's name.
     pub class_names: Vec<String>,
     /// Each class's number of training nodes.
@@ -47,6 +49,8 @@ pub struct Scored {
     pub model: (String, Summary),
     /// The same for simpler methods.
     pub baselines: Vec<(String, Summary)>,
+    /// The class whose AUPR the figures give, if it is one class's.
+    pub aupr_class: Option<u32>,
     /// The number of nodes with each (true class, predicted class). Empty with several labels per node.
     pub confusions: BTreeMap<(u32, u32), usize>,
     /// Confidence against accuracy.
@@ -92,6 +96,7 @@ impl Page {
         };
         let parts = [
             format!("<dl>{}</dl>\n", self.facts.iter().map(fact).collect::<String>()),
+            self.warnings(),
             self.scored
                 .as_ref()
                 .map(|scored| scores::sections(self, scored))
@@ -114,6 +119,15 @@ impl Page {
             style = include_str!("style.css"),
             body = parts.concat(),
         ))
+    }
+
+    fn warnings(&self) -> String {
+        if self.warnings.is_empty() {
+            return String::new();
+        }
+        let items: String =
+            self.warnings.iter().map(|warning| format!("<li>{}</li>", text(warning))).collect();
+        section("Beware", "These bear on how far the scores can be trusted.", &format!("<ul>{items}</ul>"))
     }
 
     fn charts(&self) -> Result<String> {

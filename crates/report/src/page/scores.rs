@@ -21,7 +21,7 @@ pub(super) fn sections(page: &Page, scored: &Scored) -> Result<String> {
     let mut by_size: Vec<usize> = (0..classes).collect();
     by_size.sort_by_key(|&class| Reverse(scored.model.1.classes[class].support));
     let parts = [
-        overall(scored),
+        overall(page, scored),
         per_class(page, scored, &by_size),
         confusion(page, scored, &by_size),
         reliability(scored)?,
@@ -29,17 +29,19 @@ pub(super) fn sections(page: &Page, scored: &Scored) -> Result<String> {
     Ok(parts.concat())
 }
 
-fn overall(scored: &Scored) -> String {
+fn overall(page: &Page, scored: &Scored) -> String {
     let heads = ["Method", "Accuracy", "Balanced accuracy", "Macro-F1", "Micro-F1", "AUROC", "AUPR"];
     let row = |(method, scores): &(String, Summary)| {
         let always = [scores.accuracy, scores.balanced_accuracy, scores.macro_f1, scores.micro_f1].map(Some);
         let figures = always.into_iter().chain([scores.auroc, scores.aupr]).map(percent);
         std::iter::once(name(method)).chain(figures).collect()
     };
+    let class = scored.aupr_class.and_then(|class| page.class_names.get(class as usize));
     let lead = format!(
-        "In percent, on {} {} nodes. The MLP has the same features and labels, but passes nothing along the edges.",
+        "In percent, on {} {} nodes. The MLP has the same features and labels, but passes nothing along the edges.{}",
         scored.model.1.nodes,
-        text(&scored.part)
+        text(&scored.part),
+        class.map_or(String::new(), |class| format!(" AUPR is that of the rarer class, {}.", name(class)))
     );
     section(
         "Scores",

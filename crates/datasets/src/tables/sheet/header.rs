@@ -20,7 +20,7 @@ pub(in crate::tables) fn fold_name(name: &str) -> String {
 pub(in crate::tables) fn base_name(name: &str) -> &str {
     match name.split_once(':') {
         Some((base, _)) if !base.is_empty() => base,
-        _ => name.split_once('(').filter(|_| name.starts_with(':')).map_or(name, |(role, _)| role),
+        _ => name.split_once(['(', '{']).filter(|_| name.starts_with(':')).map_or(name, |(role, _)| role),
     }
 }
 
@@ -40,6 +40,8 @@ impl Header {
         check_width(names.len())?;
         let name = |(position, name): (usize, &&str)| match name.is_empty() {
             true => format!("column {position}"),
+            // Neo4j allows any number of these.
+            false if name.eq_ignore_ascii_case(":ignore") => format!("{name} {position}"),
             false => name.to_string(),
         };
         let names: Vec<String> = (1..).zip(names).map(name).collect();
@@ -57,6 +59,11 @@ impl Header {
     /// Whether the column's name stands in for a missing one.
     pub(in crate::tables) fn is_unnamed(&self, column: usize) -> bool {
         self.names[column] == format!("column {}", column + 1)
+    }
+
+    /// Whether a Neo4j header marks the column `:IGNORE`.
+    pub(in crate::tables) fn is_skipped(&self, column: usize) -> bool {
+        self.folded[column].ends_with(":ignore") || self.folded[column].starts_with(":ignore ")
     }
 
     /// The one column with this name: exactly, or else folded, or else without its type.

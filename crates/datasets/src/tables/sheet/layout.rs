@@ -5,6 +5,7 @@ use csv::StringRecord;
 use super::cells::{Cells, Texts};
 use super::chunks::{Chunk, Chunks, scan_quotes};
 use super::header::check_width;
+use super::matrix_market::MatrixMarket;
 use super::records::{Separator, each_record, is_comment, trim};
 use super::{Block, Header, base_name, fold_name};
 use crate::error::{Parsed, ensure};
@@ -38,6 +39,9 @@ pub(super) struct Layout {
     pub(super) separator: Separator,
     /// The lines of text above the table.
     pub(super) titles: usize,
+    /// The table's rows among the records that the layout was judged from.
+    pub(super) first_rows: usize,
+    pub(super) matrix_market: Option<MatrixMarket>,
     first_line: usize,
     width: usize,
     /// A row may end before the header's unnamed last columns.
@@ -133,6 +137,20 @@ impl Layout {
             !bytes.iter().take(4).any(|&byte| byte == 0) && !bytes.starts_with(b"PK\x03\x04"),
             "it is not UTF-8 text; save it as CSV in the UTF-8 encoding"
         );
+        if let Some((matrix, size_line)) = MatrixMarket::read(bytes)? {
+            let (separator, first_line, width) = (Separator::Blanks, size_line + 1, matrix.fields);
+            let (first_rows, matrix_market) = (HEAD_RECORDS, Some(matrix));
+            let layout = Self {
+                separator,
+                titles: 0,
+                first_rows,
+                matrix_market,
+                first_line,
+                width,
+                least_width: width,
+            };
+            return Ok((Header::new(&vec![""; width], false)?, layout));
+        }
         let head = Head::best(bytes, expected)?;
         let named = head.named_header(expected).filter(|_| expected.header != Some(false));
         let first = named.or_else(|| head.first_row()).ok_or("it is empty")?;
@@ -155,6 +173,8 @@ impl Layout {
         let layout = Self {
             separator: head.separator,
             titles: first,
+            first_rows: head.records.len() - first - usize::from(has_header),
+            matrix_market: None,
             first_line: line + usize::from(has_header),
             width: record.len(),
             least_width: if has_header { filled } else { record.len() },

@@ -5,6 +5,7 @@ mod cells;
 mod chunks;
 mod header;
 mod layout;
+mod matrix_market;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod records;
@@ -26,6 +27,7 @@ use crate::error::Parsed;
 use crate::source::gunzip;
 use chunks::Chunks;
 use layout::Layout;
+use matrix_market::MatrixMarket;
 
 pub(super) struct Sheet {
     pub(super) header: Header,
@@ -56,6 +58,23 @@ impl Sheet {
         };
         let (header, layout) = Layout::find(&mut chunks, expected)?;
         Ok(Self { header, body: Body::Text(chunks, layout) })
+    }
+
+    /// How many rows a text file has, counting no further than its first 200 or its first megabyte.
+    pub(super) fn first_rows(&self) -> Option<usize> {
+        self.layout().map(|layout| layout.first_rows)
+    }
+
+    pub(super) fn matrix_market(&self) -> Option<MatrixMarket> {
+        self.layout()?.matrix_market
+    }
+
+    fn layout(&self) -> Option<&Layout> {
+        match &self.body {
+            Body::Text(_, layout) => Some(layout),
+            #[cfg(feature = "parquet")]
+            Body::Parquet(_) => None,
+        }
     }
 
     /// Reads the `wanted` columns. Blocks go through `work` in parallel, then to `take` in order.

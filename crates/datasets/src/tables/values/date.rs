@@ -43,6 +43,18 @@ pub(in crate::tables) fn parse_date(text: &str, order: Option<DateOrder>) -> Opt
     })
 }
 
+/// The days since 1970 of a Unix time. Its size tells its unit, for any time from 1974 to the year 5000.
+pub(in crate::tables) fn from_unix_time(time: f64) -> f64 {
+    let per_second = [1.0, 1e3, 1e6].into_iter().find(|per_second| time.abs() < 1e11 * per_second);
+    time / per_second.unwrap_or(1e9) / 86_400.0
+}
+
+/// The calendar year of a number of days since 1970, or NaN.
+pub(in crate::tables) fn year_of(days: f64) -> f64 {
+    let since = jiff::SignedDuration::try_from_secs_f64(days.floor() * 86_400.0);
+    since.and_then(|since| EPOCH.checked_add(since)).map_or(f64::NAN, |day| day.year().into())
+}
+
 fn parse_as(format: &str, text: &str) -> Option<f64> {
     let (parts, length) = BrokenDownTime::parse_prefix(format, text).ok()?;
     // `%Y` also takes the 1 of "1.2.3".

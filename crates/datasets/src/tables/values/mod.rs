@@ -2,21 +2,23 @@
 
 mod date;
 mod number;
+mod vector;
 mod words;
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use date::parse_date;
+pub(super) use date::{from_unix_time, parse_date, year_of};
 pub(super) use number::parse_number;
+pub(super) use vector::{CUT_SHORT, parse_vector};
 pub(super) use words::{Tokens, is_unspaced_script, normalise};
 
 use super::sheet::{Block, Cell, Cells, ColumnView};
 use super::{DateOrder, Decimal, Options};
 use crate::error::Parsed;
 
-/// Whether a cell stands for a missing number, date or boolean. As an id, a label or a category,
+/// Whether a cell stands for a missing number, date or boolean. As an id or a category,
 /// `NA` is a value like any other.
 pub(super) fn is_gap(text: &str) -> bool {
     const GAPS: [&str; 12] = ["", "na", "n/a", "nan", "nat", "null", "none", "#n/a", "<na>", "\\n", "-", "?"];
@@ -39,11 +41,17 @@ pub(super) enum Notation {
     },
     /// Read as days since 1970.
     Date(Option<DateOrder>),
+    /// Seconds since 1970, or their thousandths, millionths or billionths. Read as days too.
+    UnixTime,
     Boolean,
 }
 
 impl Notation {
     pub(super) const NUMBER: Self = Self::Number { decimal: Decimal::Point, unit: String::new() };
+
+    pub(super) fn is_date(&self) -> bool {
+        matches!(self, Self::Date(_) | Self::UnixTime)
+    }
 
     /// The value of a cell, or `None` for a gap. The error ends a sentence about the cell.
     #[inline]
@@ -55,6 +63,14 @@ impl Notation {
                 (parse_number(bare, *decimal), "is not a number")
             }
             Self::Date(order) => (parse_date(text, *order), "is not a date, or not clearly one"),
+            Self::UnixTime => {
+                let number =
+                    parse_number(text, Decimal::Point).or_else(|| parse_number(text, Decimal::Comma));
+                (
+                    number.map(from_unix_time).or_else(|| parse_date(text, None)),
+                    "is not a Unix time or a date",
+                )
+            }
             Self::Boolean => (parse_boolean(text), "is not true or false"),
         };
         if value.is_some() || is_gap(text) { Ok(value) } else { Err(fault) }
@@ -112,7 +128,7 @@ impl Notation {
                     _ => *order,
                 })
             }
-            Self::Boolean => Self::Boolean,
+            Self::UnixTime | Self::Boolean => self.clone(),
         })
     }
 }

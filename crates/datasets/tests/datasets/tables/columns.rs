@@ -26,7 +26,7 @@ fn keys_are_left_out_and_unique_measures_are_not() {
     assert_eq!(role_of("fold", |row| ["train", "val", "test"][row % 3].into()), "ignored");
     assert_eq!(role_of("same", |_| "5".into()), "ignored");
     assert_eq!(role_of("paid", |row| scattered(row).to_string()), "number");
-    assert_eq!(role_of("created_at", |row| (1_700_000_000 + scattered(row)).to_string()), "number");
+    assert_eq!(role_of("created_at", |row| (1_700_000_000 + scattered(row)).to_string()), "date");
     assert_eq!(role_of("lat", |row| format!("{}.{row}1", row % 9)), "number");
     assert_eq!(role_of("shop_id", |row| (row % 4).to_string()), "category");
     assert_eq!(role_of("land", |row| ["NA", "US", "New Zealand"][row % 3].into()), "category");

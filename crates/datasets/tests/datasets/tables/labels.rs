@@ -8,7 +8,7 @@ use super::{NO_EDGES, assert_refused, read, roles, table};
 #[test]
 fn classes_are_in_a_fixed_order() {
     let tables =
-        read("id,y\na,NA\nb,10\nc,\nd,9\ne,?\n", NO_EDGES, r#""label": "y", "unlabelled": "?""#).unwrap();
+        read("id,y\na,NA\nb,10\nc,\nd,9\ne,?\n", NO_EDGES, r#""label": "y", "classes": ["NA"]"#).unwrap();
     assert_eq!(tables.dataset.class_names(), ["9", "10", "NA"]);
     assert_eq!(tables.dataset.labels().as_single().unwrap(), [Some(2), Some(1), None, Some(0), None]);
 }

@@ -1,9 +1,11 @@
 //! Nodes that edges name and the nodes table lacks.
 
-use super::sheet::Block;
-use super::values::normalise;
-use super::{Ids, Note};
+use super::EdgeList;
 use crate::error::{Parsed, ensure};
+use crate::tables::ids::plain_number;
+use crate::tables::sheet::Block;
+use crate::tables::values::normalise;
+use crate::tables::{Ids, Note};
 
 /// Stands for such a node until it has a number.
 pub(super) const UNLISTED: u32 = u32::MAX;
@@ -28,13 +30,7 @@ impl Unlisted {
     }
 
     /// Adds the nodes to `ids` if they may `join`, or else removes their edges.
-    pub(super) fn settle(
-        self,
-        ids: &mut Ids,
-        join: bool,
-        ends: &mut Vec<(u32, u32)>,
-        weights: &mut Vec<f32>,
-    ) -> Parsed<Option<Note>> {
+    pub(super) fn settle(self, ids: &mut Ids, join: bool, list: &mut EdgeList) -> Parsed<Option<Note>> {
         let Some((line, id)) = self.first_line.zip(self.ids.get(0)) else { return Ok(None) };
         if let Some((in_edges, in_nodes)) =
             respelled(&self.ids, ids).or_else(|| respelled(ids, &self.ids).map(|(a, b)| (b, a)))
@@ -44,7 +40,13 @@ impl Unlisted {
                  text, so save them as text in both tables"
             ).into());
         }
-        let listed = ids.len() as u32;
+        let (listed, ends) = (ids.len() as u32, &list.ends);
+        if let Some(unused) = self.shifted_by_one(ids, ends) {
+            return Err(format!(
+                "it names the node {id}, which the nodes table lacks, and never the node {unused}, as if one table \
+                 counted from 0 and the other from 1; number both alike, or if they are, add a row for {id}"
+            ).into());
+        }
         let is_inside = |pair: &(u32, u32)| pair.0.max(pair.1) < listed;
         ensure!(
             ends.iter().any(|pair| if join { pair.0.min(pair.1) < listed } else { is_inside(pair) }),
@@ -58,10 +60,21 @@ impl Unlisted {
             }
             return Ok(Some(Note::NodesJoined { count: self.ids.len() }));
         }
-        let (rows, mut kept) = (ends.len(), ends.iter().map(is_inside));
-        weights.retain(|_| kept.next() == Some(true));
-        ends.retain(is_inside);
-        Ok(Some(Note::EdgesLeftOut { count: rows - ends.len(), line, id: id.into() }))
+        let rows = ends.len();
+        *list = list.filter(|place| is_inside(&ends[place]));
+        Ok(Some(Note::EdgesLeftOut { count: rows - list.ends.len(), line, id: id.into() }))
+    }
+
+    /// Where the listed ids count up from 0 or 1, and the edges name just one more at one end: the id at the
+    /// other end, if no edge names it.
+    fn shifted_by_one(&self, ids: &Ids, ends: &[(u32, u32)]) -> Option<u64> {
+        let (extra, count) = (plain_number(self.ids.get(0)?)?, ids.len() as u64);
+        let (counted, unused) = if extra == 0 { (1..count + 1, count) } else { (0..count, 0) };
+        let is_counted = |id: &str| plain_number(id).is_some_and(|number| counted.contains(&number));
+        let is_shifted =
+            self.ids.len() == 1 && count >= 10 && [0, count].contains(&extra) && ids.iter().all(is_counted);
+        let node = ids.node(&unused.to_string()).filter(|_| is_shifted)?;
+        ends.iter().all(|pair| pair.0 != node && pair.1 != node).then_some(unused)
     }
 }
 

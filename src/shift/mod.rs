@@ -1,0 +1,203 @@
+//! Whether new data is like the data that a model was fitted to.
+//!
+//! A change is gross if the new values lie where training had hardly any, and if undoing it would change
+//! the predictions.
+
+mod baseline;
+mod edges;
+mod numbers;
+mod ranges;
+mod tokens;
+
+use std::fmt;
+
+use ndarray::{Array2, ArrayView2, Axis};
+use nodewise_datasets::tables::{FeatureBlock, Ids, Source};
+use nodewise_models::Memory;
+
+pub(crate) use baseline::Baseline;
+
+use crate::data::bytes_of_copy;
+use crate::judging::assess;
+use crate::periods::View;
+use crate::seen::Match;
+use crate::{Classifier, Result};
+use baseline::BlockChange;
+
+/// A model relies on something if undoing its change moves the probabilities by this share of how far
+/// they lie from their mean.
+const RELIANCE: f32 = 0.1;
+/// With more changed columns than this, they are judged together.
+const MOST_TRIALS: usize = 8;
+/// The nodes by which the graph of training is recognised.
+const RECOGNISED_BY: usize = 256;
+
+/// One way in which data differs from the data that a classifier was fitted to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Shift {
+    /// What changed.
+    pub subject: Subject,
+    /// How, in words.
+    pub change: String,
+    /// Whether the change is gross, and the model relies on what changed. Predicting then stops, unless
+    /// [shift is allowed](Classifier::allow_shift).
+    pub is_gross: bool,
+}
+
+/// What a [`Shift`] is about.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Subject {
+    /// The column of the nodes table with this name.
+    Column(String),
+    /// The features that were given as a matrix.
+    Features,
+    /// The neighbours' ids, where they are the features.
+    NeighbourIds,
+    /// The degrees, the direction or the weights.
+    Edges,
+}
+
+impl fmt::Display for Shift {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.subject {
+            Subject::Column(name) => write!(f, "column {name:?}"),
+            Subject::Features => write!(f, "the features"),
+            Subject::NeighbourIds => write!(f, "the neighbours' ids"),
+            Subject::Edges => write!(f, "the edges"),
+        }?;
+        write!(f, ": {}", self.change)
+    }
+}
+
+impl Subject {
+    fn of(block: &FeatureBlock) -> Self {
+        match block.source {
+            Source::Column(_) => Self::Column(block.name.clone()),
+            Source::Matrix => Self::Features,
+            Source::Neighbours => Self::NeighbourIds,
+            Source::Degrees => Self::Edges,
+        }
+    }
+}
+
+/// A difference from training, before it is known whether the model relies on what changed.
+struct Change {
+    text: String,
+    is_gross: bool,
+}
+
+impl Change {
+    /// A change of this `size`, if it is at least `mild`.
+    fn graded(size: f32, mild: f32, gross: f32, text: impl FnOnce() -> String) -> Option<Self> {
+        (size >= mild.min(gross)).then(|| Self { text: text(), is_gross: size >= gross })
+    }
+
+    fn about(self, subject: Subject, is_relied_on: bool) -> Shift {
+        let aside = if self.is_gross && !is_relied_on { ", but the model hardly relies on that" } else { "" };
+        Shift { subject, change: self.text + aside, is_gross: self.is_gross && is_relied_on }
+    }
+}
+
+impl Classifier {
+    /// How `view` differs from training. `probabilities` are the model's own on it, and `far` its far nodes.
+    pub(crate) fn shifts(
+        &self,
+        view: &View,
+        ids: Option<&Ids>,
+        probabilities: &dyn Fn() -> Result<Array2<f32>>,
+        far: &[(u32, u32, f32)],
+        memory: Memory,
+    ) -> Result<Vec<Shift>> {
+        let Some(baseline) = &self.description.baseline else { return Ok(Vec::new()) };
+        let blocks = self.blocks();
+        // What cannot be tried within the memory counts as relied on.
+        let room = memory
+            .reserve("a trial", bytes_of_copy(&view.features) + 32 * view.graph.pattern().entries())
+            .ok();
+        let matters = |undone: &dyn Fn() -> Result<View>| -> Result<bool> {
+            let Some(memory) = room else { return Ok(true) };
+            Ok(moves(probabilities()?.view(), self.own_probabilities(&undone()?, memory)?.view()))
+        };
+
+        let is_known = self.has_training_rows(view, ids, baseline.nodes);
+        let changes = if is_known { Vec::new() } else { baseline.compare(view, ids, &blocks)? };
+        let redrawn_matters = |changes: &[&BlockChange]| {
+            matters(&|| {
+                Ok(View {
+                    features: baseline.redrawn(&view.features, &blocks, changes)?,
+                    graph: view.graph.clone(),
+                })
+            })
+        };
+        let gross: Vec<_> = changes.iter().filter(|found| found.change.is_gross).collect();
+        let mut culprits = if gross.is_empty() || !redrawn_matters(&gross)? { Vec::new() } else { gross };
+        if (2..=MOST_TRIALS).contains(&culprits.len()) {
+            let alone =
+                culprits.iter().map(|&found| redrawn_matters(&[found])).collect::<Result<Vec<_>>>()?;
+            let mut is_culprit = alone.iter().map(|&matters| matters || !alone.contains(&true));
+            culprits.retain(|_| is_culprit.next() == Some(true));
+        }
+        let culprits: Vec<usize> = culprits.into_iter().map(|found| found.block).collect();
+        let name = |found: BlockChange| {
+            found.change.about(Subject::of(&blocks[found.block]), culprits.contains(&found.block))
+        };
+        let mut shifts: Vec<Shift> = changes.into_iter().map(name).collect();
+
+        for block in blocks.iter().filter(|_| !is_known) {
+            let count = far.iter().filter(|node| block.features.contains(&(node.1 as usize))).count();
+            let change =
+                format!("nodes whose value is far outside training, and which are marked as novel: {count}");
+            shifts.extend((count > 0).then(|| Shift {
+                subject: Subject::of(block),
+                change,
+                is_gross: false,
+            }));
+        }
+        let counts_degrees = self.structure().is_some();
+        let reads_edges = counts_degrees || self.fitted.recipe().model.hops() != Some(0);
+        for (change, repair) in
+            baseline.edges.compare(&view.graph, counts_degrees).into_iter().filter(|_| reads_edges)
+        {
+            let is_relied_on = match repair.filter(|_| change.is_gross && !counts_degrees) {
+                Some(repair) => matters(&|| {
+                    Ok(View { graph: repair.apply(&view.graph)?, features: view.features.clone() })
+                })?,
+                None => true,
+            };
+            shifts.push(change.about(Subject::Edges, is_relied_on));
+        }
+        Ok(shifts)
+    }
+
+    pub(crate) fn own_probabilities(&self, view: &View, memory: Memory) -> Result<Array2<f32>> {
+        let workspace = view.workspace(self.fitted.device(), memory);
+        Ok(assess(self.trust(), &self.fitted.score(&workspace)?, view.graph.nodes())?.1)
+    }
+
+    /// Whether about as many of the nodes are known, by id and row, as among the `nodes` of training. They
+    /// are then that graph or a part of it, however unlike the whole that part may be.
+    fn has_training_rows(&self, view: &View, ids: Option<&Ids>, nodes: usize) -> bool {
+        let sample =
+            (0..view.graph.nodes() as u32).step_by(view.graph.nodes().div_ceil(RECOGNISED_BY).max(1));
+        let (mut known, mut changed) = (0, 0);
+        for node in sample.clone() {
+            match self.seen.find(ids, &view.features, node) {
+                Match::IdAndRow => known += 1,
+                Match::Id => changed += 1,
+                Match::Nothing => {}
+            }
+        }
+        let expected = sample.len() as f64 * self.seen.0.len() as f64 / nodes as f64;
+        let slack = if view.graph.nodes() <= nodes { 0.7 } else { 0.9 };
+        known >= 3 && known as f64 >= slack * expected && 10 * changed <= known
+    }
+}
+
+/// Whether `given` probabilities lie far from those with a change `undone`.
+fn moves(given: ArrayView2<f32>, undone: ArrayView2<f32>) -> bool {
+    let total = |gaps: Array2<f32>| gaps.iter().map(|gap| f64::from(gap.abs())).sum::<f64>();
+    let spread = undone.mean_axis(Axis(0)).map_or(0.0, |mean| total(&undone - &mean));
+    total(&given - &undone) > f64::from(RELIANCE) * spread
+}
