@@ -21,10 +21,12 @@ pub(crate) fn fit_trust(
     let (labels, lists) =
         (data.dataset.labels(), [&data.split.train[..], &data.split.valid, &data.calibration]);
     let step = lists.iter().map(|list| list.len()).sum::<usize>().div_ceil(scored.most_rows()?).max(1);
-    let held_out = labels.select(&lists[1..].concat())?;
-    let counts = labels.select(&lists.concat())?.class_counts();
+    // The calibration nodes are half as many as the others that validate, whose labels stand in for theirs.
+    let [train, valid] = [labels.select(lists[0])?, labels.select(lists[1])?].map(|part| part.class_counts());
+    let held_out: Vec<_> = valid.iter().map(|count| count * 3 / 2).collect();
+    let counts: Vec<_> = train.iter().zip(&held_out).map(|(train, held_out)| train + held_out).collect();
     let crosses =
-        step == 1 && lists[0].len() > held_out.nodes() && levels.are_few(&held_out.class_counts(), &counts);
+        step == 1 && lists[0].len() > lists[1].len() + lists[2].len() && levels.are_few(&held_out, &counts);
     let left_out = if crosses { fitted.cross_fit(task, &data.groups, seed)? } else { None };
 
     let mut nodes = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nodewise_datasets::tables::{FeatureBlock, Ids, Kind, Source};
+use nodewise_datasets::tables::{FeatureBlock, Ids, Kind, Scales, Source};
 use nodewise_graph::random::derive_seed;
 use nodewise_graph::{Features, Graph, SparseMatrix};
 use rayon::prelude::*;
@@ -31,7 +31,11 @@ pub(crate) struct Baseline {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Distribution {
-    Numbers(Vec<Numbers>),
+    /// Values that were squeezed into ±3 are kept as they were before that.
+    Numbers {
+        each: Vec<Numbers>,
+        are_squeezed: bool,
+    },
     Tokens(Tokens),
     /// That of the edges stands for it.
     Degrees,
@@ -60,6 +64,11 @@ fn tokens(block: &FeatureBlock, sample: &SparseMatrix, nodes: &[u32], graph: &Gr
     }
 }
 
+/// A feature's non-zeros in a sample, with any squeeze undone.
+fn values(sample: &SparseMatrix, feature: usize, are_squeezed: bool) -> impl Iterator<Item = f32> {
+    sample.row(feature).map(move |(_, value)| if are_squeezed { Scales::unsqueezed(value) } else { value })
+}
+
 impl Baseline {
     /// The values of the features in `squeezed` were squeezed into ±3.
     pub fn new(
@@ -72,23 +81,26 @@ impl Baseline {
         let View { graph, features } = view;
         let nodes = features.sample(0..features.nodes() as u32);
         let sample = features.by_feature(&nodes)?;
-        let numbers = |feature| {
-            let mut values: Vec<f32> = sample.row(feature).map(|entry| entry.1).collect();
-            values.sort_unstable_by(f32::total_cmp);
-            Numbers::new(&values, nodes.len())
+        let is_squeezed =
+            |block: &FeatureBlock| block.source != Source::Matrix || squeezed.contains(&block.features.start);
+        let numbers = |block: &FeatureBlock| {
+            let of_feature = |feature| {
+                let mut values: Vec<f32> = values(&sample, feature, is_squeezed(block)).collect();
+                values.sort_unstable_by(f32::total_cmp);
+                Numbers::new(&values, nodes.len())
+            };
+            let each = block.features.clone().into_par_iter().map(of_feature).collect();
+            Distribution::Numbers { each, are_squeezed: is_squeezed(block) }
         };
         let distribution = |block: &FeatureBlock| match block.source {
             Source::Degrees => Distribution::Degrees,
             _ if block.is_bag() => Distribution::Tokens(tokens(block, &sample, &nodes, graph)),
-            _ => Distribution::Numbers(block.features.clone().into_par_iter().map(numbers).collect()),
+            _ => numbers(block),
         };
         let numeric: Vec<_> =
             blocks.iter().filter(|block| !block.is_bag() && block.source != Source::Degrees).collect();
         let extremes = Extremes::new(features, if numeric.is_empty() { &[] } else { train });
-        let ranges = |block: &&FeatureBlock| {
-            let are_squeezed = block.source != Source::Matrix || squeezed.contains(&block.features.start);
-            Ranges::new(block, &sample, &extremes, are_squeezed)
-        };
+        let ranges = |block: &&FeatureBlock| Ranges::new(block, &sample, &extremes, is_squeezed(block));
         let uses_ids =
             blocks.iter().any(|block| block.source == Source::Neighbours && !block.features.is_empty());
         Ok(Self {
@@ -103,7 +115,7 @@ impl Baseline {
     /// Whether it has a distribution of the right kind and size for each of the `blocks`.
     pub fn fits(&self, blocks: &[FeatureBlock]) -> bool {
         let fits = |(distribution, block): (&Distribution, &FeatureBlock)| match distribution {
-            Distribution::Numbers(all) => all.len() == block.features.len(),
+            Distribution::Numbers { each, .. } => each.len() == block.features.len(),
             Distribution::Tokens(tokens) => {
                 block.source == Source::Neighbours || tokens.counts.len() == block.features.len()
             }
@@ -131,27 +143,28 @@ impl Baseline {
     ) -> Result<Vec<BlockChange>> {
         let nodes = view.features.sample(0..view.features.nodes() as u32);
         let sample = view.features.by_feature(&nodes)?;
-        let is_other_graph =
-            view.graph.edge_count() > 0 && self.is_same_graph(&view.graph, ids) == Some(false);
+        let is_same_graph = self.is_same_graph(&view.graph, ids);
         let compare = |(place, (distribution, block)): (usize, (&Distribution, &FeatureBlock))| {
             let whole = |change| BlockChange { block: place, change, features: Vec::new() };
             match distribution {
                 Distribution::Degrees => None,
-                Distribution::Tokens(_) if is_other_graph => {
-                    let text =
-                        "they stand for other nodes here, since this is another graph than training's".into();
-                    Some(whole(Change { text, is_gross: true }))
-                }
                 Distribution::Tokens(_)
                     if block.source == Source::Neighbours && view.graph.edge_count() == 0 =>
                 {
                     None
                 }
+                Distribution::Tokens(_) if is_same_graph == Some(false) => {
+                    let text =
+                        "they stand for other nodes here, since this is another graph than training's".into();
+                    Some(whole(Change { text, is_gross: true }))
+                }
                 Distribution::Tokens(old) => {
                     let new = tokens(block, &sample, &nodes, &view.graph);
-                    old.compare(&new, block.source == Source::Column(Kind::Category)).map(whole)
+                    let change = old.compare(&new, block.source == Source::Column(Kind::Category))?;
+                    // A graph that has grown has new neighbours.
+                    Some(whole(Change { is_gross: change.is_gross && is_same_graph.is_none(), ..change }))
                 }
-                Distribution::Numbers(all) => {
+                Distribution::Numbers { each, are_squeezed } => {
                     let is_date = |feature| {
                         block.source == Source::Column(Kind::Date) && feature == block.features.start
                     };
@@ -159,14 +172,14 @@ impl Baseline {
                         Some((
                             feature,
                             numbers.compare(
-                                sample.row(feature).map(|entry| entry.1),
+                                values(&sample, feature, *are_squeezed),
                                 nodes.len(),
                                 is_date(feature),
                             )?,
                         ))
                     };
                     let changes: Vec<_> =
-                        block.features.clone().into_par_iter().zip(all).filter_map(compare).collect();
+                        block.features.clone().into_par_iter().zip(each).filter_map(compare).collect();
                     let features = changes.iter().filter(|pair| pair.1.is_gross).map(|pair| pair.0).collect();
                     let (feature, mut change) = changes.into_iter().min_by_key(|pair| !pair.1.is_gross)?;
                     if matches!(block.source, Source::Matrix | Source::Column(Kind::Vector)) {
@@ -180,8 +193,7 @@ impl Baseline {
         Ok(self.blocks.par_iter().zip(blocks).enumerate().filter_map(compare).collect())
     }
 
-    /// The features with those that changed drawn anew from their distributions in training. The
-    /// neighbours' ids are left out instead.
+    /// The features with those that changed drawn anew from their distributions in training.
     pub(super) fn redrawn(
         &self,
         features: &Features,
@@ -192,20 +204,17 @@ impl Baseline {
         for BlockChange { block, features, .. } in changes {
             let own = blocks[*block].features.clone();
             match &self.blocks[*block] {
-                Distribution::Numbers(all) => {
-                    numbers.extend(features.iter().map(|&feature| (feature, &all[feature - own.start])))
-                }
+                Distribution::Numbers { each, are_squeezed } => numbers.extend(
+                    features.iter().map(|&feature| (feature, &each[feature - own.start], *are_squeezed)),
+                ),
                 Distribution::Tokens(tokens) => {
-                    bags.extend(
-                        (blocks[*block].source != Source::Neighbours)
-                            .then(|| (own.start as u32, tokens.drawer())),
-                    );
+                    bags.push((own.start as u32, tokens.drawer()));
                     is_redrawn[own].fill(true);
                 }
                 Distribution::Degrees => {}
             }
         }
-        numbers.iter().for_each(|&(feature, _)| is_redrawn[feature] = true);
+        numbers.iter().for_each(|&(feature, ..)| is_redrawn[feature] = true);
         Ok(features.rewritten(features.width(), |node, row| {
             let mut state = u64::from(node);
             let mut uniform = || {
@@ -213,9 +222,10 @@ impl Baseline {
                 (state >> 40) as f32 / (1 << 24) as f32
             };
             row.retain(|entry| !is_redrawn[entry.0 as usize]);
-            let drawn = numbers
-                .iter()
-                .map(|(feature, numbers)| (*feature as u32, numbers.draw(uniform(), uniform())));
+            let drawn = numbers.iter().map(|&(feature, numbers, are_squeezed)| {
+                let value = numbers.draw(uniform(), uniform());
+                (feature as u32, if are_squeezed { Scales::squeezed(value) } else { value })
+            });
             row.extend(drawn.filter(|entry| entry.1 != 0.0));
             for (first, draw) in &bags {
                 row.extend(draw(&mut uniform).into_iter().map(|(token, value)| (first + token, value)));

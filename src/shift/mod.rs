@@ -26,7 +26,7 @@ use baseline::BlockChange;
 
 /// A model relies on something if undoing its change moves the probabilities by this share of how far
 /// they lie from their mean.
-const RELIANCE: f32 = 0.1;
+const RELIANCE: f32 = 0.05;
 /// With more changed columns than this, they are judged together.
 const MOST_TRIALS: usize = 8;
 /// The nodes by which the graph of training is recognised.
@@ -132,7 +132,10 @@ impl Classifier {
             })
         };
         let gross: Vec<_> = changes.iter().filter(|found| found.change.is_gross).collect();
-        let mut culprits = if gross.is_empty() || !redrawn_matters(&gross)? { Vec::new() } else { gross };
+        // Features from the edges are nearly all the neighbours' ids.
+        let is_structural = self.structure().is_some();
+        let are_relied_on = !gross.is_empty() && (is_structural || redrawn_matters(&gross)?);
+        let mut culprits = if are_relied_on { gross } else { Vec::new() };
         if (2..=MOST_TRIALS).contains(&culprits.len()) {
             let alone =
                 culprits.iter().map(|&found| redrawn_matters(&[found])).collect::<Result<Vec<_>>>()?;
@@ -155,12 +158,11 @@ impl Classifier {
                 is_gross: false,
             }));
         }
-        let counts_degrees = self.structure().is_some();
-        let reads_edges = counts_degrees || self.fitted.recipe().model.hops() != Some(0);
+        let reads_edges = is_structural || self.fitted.recipe().model.hops() != Some(0);
         for (change, repair) in
-            baseline.edges.compare(&view.graph, counts_degrees).into_iter().filter(|_| reads_edges)
+            baseline.edges.compare(&view.graph, is_structural).into_iter().filter(|_| reads_edges)
         {
-            let is_relied_on = match repair.filter(|_| change.is_gross && !counts_degrees) {
+            let is_relied_on = match repair.filter(|_| change.is_gross && !is_structural) {
                 Some(repair) => matters(&|| {
                     Ok(View { graph: repair.apply(&view.graph)?, features: view.features.clone() })
                 })?,

@@ -39,7 +39,7 @@ impl Tokens {
         let mut changes = Vec::from_iter(Change::graded(lost, 0.1 + noise, 0.3 + 1.5 * noise, unknown));
         if is_category {
             let gone = shares()
-                .filter(|share| share.1 * nodes >= 10.0 && share.2 == 0.0)
+                .filter(|share| share.0 && share.1 * nodes >= 15.0 && share.2 == 0.0)
                 .map(|share| share.1)
                 .sum::<f32>();
             if gone > 0.0 && all.0 - all.1 >= gone / 2.0 {

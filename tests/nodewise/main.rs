@@ -11,6 +11,7 @@ mod papers;
 mod predictions_file;
 #[cfg(feature = "report")]
 mod report;
+mod safeguards;
 mod saving;
 mod serving;
 mod training;

@@ -56,12 +56,9 @@ fn joined_names_can_be_taken_apart() {
         rows[0],
         ["id", "prediction", "confidence", "candidates", "novelty", "split", "p_=a|b", r"p_c\"]
     );
-    for row in &rows[1..] {
-        assert!(
-            ["'=a|b", r"c\"].contains(&&*row[1]) && [r"'=a\|b|c\\", r"c\\|=a\|b"].contains(&&*row[3]),
-            "{row:?}"
-        );
-    }
+    let sets = [r"'=a\|b|c\\", r"c\\|=a\|b", r"'=a\|b", r"c\\"];
+    assert!(rows[1..].iter().all(|row| ["'=a|b", r"c\"].contains(&&*row[1]) && sets.contains(&&*row[3])));
+    assert!(rows[1..].iter().any(|row| sets[..2].contains(&&*row[3])));
     let (rows, _) = written(predict(&several.with_class_names(names).unwrap()).file());
     assert!(rows.iter().any(|row| row[1] == r"'=a\|b|c\\"));
 }

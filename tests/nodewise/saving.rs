@@ -116,7 +116,7 @@ fn damage_anywhere_is_refused() {
 #[test]
 fn a_file_from_another_program_says_what_it_needs() {
     let bytes = fs::read(fixture("gcn.nodewise")).unwrap();
-    assert_says(load(&edited(&bytes, r#"version":"1""#, r#"version":"2""#)), "version 2, which is newer");
+    assert_says(load(&edited(&bytes, r#"version":"1""#, r#"version":"9""#)), "version 9, which is newer");
     assert_says(load(&edited(&bytes, r#""gcn""#, r#""xyz""#)), "this program lacks (unknown variant `xyz`");
     assert_says(load(&edited(&bytes, r#""classes":3"#, r#""classes":4"#)), "disagree about the classes");
     assert_says(load(&edited(&bytes, r#""width":16"#, r#""width":17"#)), "shape");

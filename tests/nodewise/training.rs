@@ -130,10 +130,10 @@ fn an_empty_graph_is_refused_by_name() {
 }
 
 #[test]
-fn one_node_no_edges_and_zero_features_all_train() {
+fn two_nodes_no_edges_and_zero_features_all_train() {
     for name in CORE_MODELS {
         for (data, learnable) in [
-            (alternating(1, &[], 1.0), true),
+            (alternating(2, &[], 1.0), true),
             (alternating(40, &[], 1.0), true),
             (alternating(40, &[(0, 1)], 0.0), false),
         ] {

@@ -70,10 +70,13 @@ fn a_node_needs_no_hops_beyond_the_model() {
 }
 
 #[test]
-fn without_validation_nodes_no_class_is_ruled_out() {
+fn without_validation_nodes_the_training_nodes_calibrate() {
     let data = planted().with_splits(vec![Split { train: (0..300).collect(), ..Split::default() }]).unwrap();
     let predictions = Classifier::builder().model(Gcn::default()).fit(&data).unwrap().predict(&data).unwrap();
-    assert!((0..600).all(|node| predictions.candidates(node).len() == 4 && predictions.abstains(node)));
+    let truth = data.labels().as_single().unwrap();
+    let covered = (300..600).filter(|&node| predictions.candidates(node).contains(&truth[node].unwrap()));
+    let candidates: usize = (300..600).map(|node| predictions.candidates(node).len()).sum();
+    assert!(covered.count() >= 260 && candidates < 600);
 }
 
 #[test]

@@ -4,6 +4,10 @@ use clap::Args;
 use nodewise::graph::Dataset;
 use nodewise::models::{Memory, Result};
 
+/// The bytes below which a limit is tight, and the least margin of a limit that is three times as large.
+const TIGHT: usize = 2_000_000_000;
+const MARGIN: usize = 70_000_000;
+
 #[derive(Args)]
 pub struct Limit {
     /// The gigabytes that the data and the work on it may take together [default: what is available]
@@ -12,9 +16,20 @@ pub struct Limit {
 }
 
 impl Limit {
-    /// What is left for the work.
+    /// Under a tight limit, has the allocator hand freed memory back at once. It otherwise waits a second,
+    /// which is faster, and in which a few steps free more than the limit.
+    #[allow(unsafe_code)]
+    pub fn enforce(&self) {
+        if self.memory.is_some_and(|bytes| bytes < TIGHT) {
+            // SAFETY: it stores one integer, and no other thread is allocating yet.
+            unsafe { mimalloc::sys::mi_option_set(mimalloc::sys::mi_option_purge_delay, 0) }
+        }
+    }
+
+    /// What is left for the work, beside the data and a margin for the program and its allocator.
     pub fn beside(&self, data: &Dataset) -> Result<Memory> {
-        self.memory.map_or_else(|| Ok(Memory::available()), |bytes| Memory::beside(data, bytes))
+        let Some(bytes) = self.memory else { return Ok(Memory::available()) };
+        Memory::beside(data, bytes - (bytes / 10).max(MARGIN).min(bytes / 3))
     }
 }
 

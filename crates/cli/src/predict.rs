@@ -33,6 +33,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let Arguments { model, predictions: path, allow_shift, memory, device, layout, data } = arguments;
+    memory.enforce();
     outputs::check(&[path], &[data.files(), vec![model]].concat())?;
     let classifier = Classifier::load(model)?.on(&device.open()?)?;
     if classifier.encoder().is_some() != data.is_tables() {

@@ -106,6 +106,7 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
+    arguments.memory.enforce();
     let recipe = arguments.recipe().map_err(|cause| WrongCall(cause.to_string()))?;
     let levels = Levels { coverage: arguments.coverage, ..Levels::default() };
     levels.check().map_err(|cause| WrongCall(cause.to_string()))?;
@@ -118,7 +119,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     tables.map_or(Ok(()), columns::expect_labels)?;
     tables.filter(|_| !arguments.deepwalk).into_iter().for_each(columns::describe);
     let (mut data, walked) =
-        (loaded.data(), arguments.deepwalk.then(|| with_deepwalk(&loaded, arguments.seed)).transpose()?);
+        (loaded.data(), arguments.deepwalk.then(|| with_deepwalk(&loaded, arguments)).transpose()?);
     if let Some(dataset) = &walked {
         data = nodewise::Data { dataset, encoder: None, ..data };
     } else if data.dataset.features().width() == 0 {
@@ -155,9 +156,12 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     if arguments.json { outcome.print_json(out) } else { outcome.print(out, arguments.imbalance) }
 }
 
-fn with_deepwalk(loaded: &Loaded, seed: u64) -> Result<Dataset> {
-    let dataset = loaded.data().dataset;
-    Ok(dataset.clone().with_features(DeepWalk::default().embed(dataset.graph(), seed)?)?)
+fn with_deepwalk(loaded: &Loaded, arguments: &Arguments) -> Result<Dataset> {
+    let (dataset, walks) = (loaded.data().dataset, DeepWalk::default());
+    arguments.memory.beside(dataset)?.reserve("DeepWalk", walks.estimated_bytes(dataset.graph()))?;
+    // Copies are found by the nodes' own features.
+    let grouped = dataset.clone().with_groups(dataset.groups()?)?;
+    Ok(grouped.with_features(walks.embed(dataset.graph(), arguments.seed)?)?)
 }
 
 fn write_files(

@@ -3,6 +3,8 @@
 //! Two rows are copies if they are far nearer to each other than to the rows around them, or agree
 //! exactly in most features, and if independent features would hardly ever bring two rows so near.
 
+use std::cell::LazyCell;
+
 use rand::Rng;
 use rayon::prelude::*;
 
@@ -82,18 +84,14 @@ fn squared_distance(a: &Sketch, b: &Sketch) -> f32 {
     sums.iter().sum()
 }
 
-/// Whether a squared distance `gap` is too small for chance among `nodes`, beside the row's squared
-/// `distances` to its whole leaf. Their spread tells in how many dimensions the rows really lie.
-fn stands_apart(gap: f32, distances: &mut [f32], nodes: usize) -> bool {
-    if gap == 0.0 || 2 * distances.iter().filter(|&&other| NEAR * other >= gap).count() < distances.len() {
-        return gap == 0.0;
-    }
-    let (nearer, &mut median, _) = distances.select_nth_unstable_by(distances.len() / 2, f32::total_cmp);
-    // Levina and Bickel's estimate, of half the dimension, leaving out the row's other copies.
-    let logs =
-        nearer.iter().filter(|&&other| other > (gap * median).sqrt()).map(|other| (median / other).ln());
-    let power = logs.clone().count() as f32 / logs.sum::<f32>().max(f32::EPSILON);
-    f64::from(gap / median).powf(power.into()) * (LEAF * nodes) as f64 * ODDS < 1.0
+/// Half of the number of dimensions in which the rows of a leaf really lie, from how fast the count of
+/// its pairs grows with their squared distance.
+fn half_dimension(leaf: &[Sketch]) -> f64 {
+    let pairs = (1..leaf.len())
+        .flat_map(|own| leaf[..own].iter().map(move |other| squared_distance(&leaf[own], other)));
+    let mut distances: Vec<f32> = pairs.collect();
+    distances.sort_unstable_by(f32::total_cmp);
+    f64::from(distances[distances.len() / 2] / distances[distances.len() / 4]).log2().recip()
 }
 
 struct Search<'a> {
@@ -162,14 +160,18 @@ impl<'a> Search<'a> {
             return [low, high].concat();
         }
         let leaf: Vec<Sketch> = places.iter().map(|&at| sketches[at as usize]).collect();
-        let mut distances = Vec::with_capacity(LEAF);
+        let (mut distances, power) = (Vec::with_capacity(LEAF), LazyCell::new(|| half_dimension(&leaf)));
         let with_nearest_earlier = |own: usize| {
             distances.clear();
             distances.extend(leaf.iter().map(|other| squared_distance(&leaf[own], other)));
             let nearest = (0..own).min_by(|&a, &b| distances[a].total_cmp(&distances[b]))?;
             let (pair, gap) = ((places[own], places[nearest]), distances[nearest]);
-            (stands_apart(gap, &mut distances, self.nodes.len()) && self.are_copies(pair, 1.0))
-                .then_some(pair)
+            let is_near = 2 * distances.iter().filter(|&&other| NEAR * other >= gap).count() >= leaf.len();
+            let mut is_unlikely = || {
+                let median = *distances.select_nth_unstable_by(leaf.len() / 2, f32::total_cmp).1;
+                f64::from(gap / median).powf(*power) * LEAF as f64 * ODDS < 1.0
+            };
+            ((gap == 0.0 || is_near && is_unlikely()) && self.are_copies(pair, 1.0)).then_some(pair)
         };
         (1..leaf.len()).filter_map(with_nearest_earlier).collect()
     }

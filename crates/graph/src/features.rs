@@ -10,8 +10,8 @@ use crate::sparse::share;
 
 /// Below this share of non-zeros, a sparse product beats a dense one.
 const SPARSE_BELOW: f64 = 0.2;
-/// The bytes of a file that are checked at a time.
-const CHECKED_BYTES: usize = 1 << 26;
+/// The bytes of a file that are checked at a time. A smaller file stays in memory once it is checked.
+const CHECKED_BYTES: usize = 1 << 21;
 
 /// A finite row of numbers per node, dense or sparse, in memory or in a file. Cloning shares the storage.
 #[derive(Debug, Clone)]

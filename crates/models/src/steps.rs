@@ -19,6 +19,8 @@ const FALLBACK_SIZES: [usize; 6] = [1024, 512, 256, 128, 64, 32];
 const COPIES_OF_PARAMETERS: usize = 6;
 /// The fewest matrices as wide as its widest layer that a step holds at once.
 const MATRICES_IN_A_STEP: usize = 4;
+/// A model that takes fewer bytes than this is simply built and measured.
+const SMALL_MODEL: usize = 1 << 25;
 
 /// Where a trainer's batches come from.
 pub(crate) struct Steps {
@@ -152,9 +154,10 @@ fn expect_room_to_build<A: Architecture + ?Sized>(architecture: &A, task: &Task)
     let values: usize = shapes.iter().map(|shape| shape.elem_count()).sum();
     let widest = shapes.iter().filter_map(|shape| shape.dims().last().copied()).max().unwrap_or(0);
     let rows = MATRICES_IN_A_STEP * task.graph().nodes().min(MINIATURE_NODES) * widest;
-    task.memory()
-        .reserve("a model of this size", size_of::<f32>() * (COPIES_OF_PARAMETERS * values + rows))
-        .map(drop)
+    match size_of::<f32>() * (COPIES_OF_PARAMETERS * values + rows) {
+        ..SMALL_MODEL => Ok(()),
+        needed => task.memory().reserve("a model of this size", needed).map(drop),
+    }
 }
 
 /// The training labels: all together, or in a batch of separate graphs, those of a few graphs each.

@@ -90,10 +90,12 @@ fn each_model_trains_on_zero_weights_and_predicts_without_edges_or_nodes() -> Re
         data.graph().edges().map(|(source, target, _)| (source, target)).chain([(0, 0)]).collect();
     let weights: Vec<_> = edges.iter().map(|(source, _)| (source % 3) as f32).collect();
     let graph = Graph::from_weighted_edges(300, &edges, &weights, Direction::Directed)?;
-    let task = task(&Dataset::new(graph, data.features().clone(), data.labels().clone())?)?;
+    let weighted = task(&Dataset::new(graph, data.features().clone(), data.labels().clone())?)?;
+    let plain = task(&data)?;
     for line in MODELS.into_iter().chain(VARIANTS) {
         println!("{line}");
-        let fitted = recipe(line)?.with("epochs", "3")?.fit(&task, 0)?;
+        let recipe = recipe(line)?.with("epochs", "3")?;
+        let fitted = recipe.fit(if recipe.model.takes_weights() { &weighted } else { &plain }, 0)?;
         for nodes in [0, 1, 2] {
             let graph = Graph::from_edges(nodes, &[], Direction::Undirected)?;
             let input = Input::new(&graph, &Features::dense(Array2::ones((nodes, 16)))?, &Device::Cpu)?;

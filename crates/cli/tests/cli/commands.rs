@@ -90,12 +90,15 @@ fn predict_repeats_training_without_labels_and_in_any_column_order() {
     );
     let count = |role: &str| trained.iter().filter(|row| row[5] == role).count();
     assert_eq!(["train", "valid", "calibration", "test", ""].map(count), [48, 12, 6, 15, 9]);
+    let is_tested: Vec<_> = trained.iter().map(|row| row[5] == "test").collect();
     trained[1..].iter_mut().for_each(|row| row[5].clear());
     assert_eq!(trained, predicted);
 
-    let right = desk.rows("nodes.csv").iter().zip(&predicted).filter(|(node, row)| node[1] == row[1]).count();
+    let rows = desk.rows("nodes.csv").into_iter().zip(&predicted).zip(is_tested);
+    let right = rows.filter(|((node, row), is_tested)| *is_tested && node[1] == row[1]).count();
     let out = desk.ok(&format!("predict model {TREES} --label label --predictions again.csv")).out;
-    assert!(out.contains(&format!("{:.1}% of the 81", 100.0 * right as f64 / 81.0)), "{out}");
+    let score = format!("{:.1}% of the 15 labelled nodes, leaving out the 66", 100.0 * right as f64 / 15.0);
+    assert!(out.contains(&score), "{out}");
 }
 
 #[test]

@@ -77,3 +77,73 @@ fn a_build_without_cuda_says_how_to_get_it() {
         desk.fails(&format!("{line} --device cuda"), 1, "no CUDA support; build it with --features cuda");
     }
 }
+
+#[test]
+fn labels_that_teach_nothing_are_refused_by_their_column() {
+    let desk = Desk::new();
+    desk.write("edges.csv", "source,target\n0,1\n");
+    let labels: [(fn(usize) -> String, _, _); 3] = [
+        (|_| String::new(), 1, r#""label" is empty"#),
+        (|row| ["fraud", "", "Fraud"][row % 3].into(), 1, r#""label" holds only one class"#),
+        (|row| format!("{row}.5"), 2, "like a quantity"),
+    ];
+    for (label, code, words) in labels {
+        let rows: String = (0..30).map(|row| format!("{row},{},{}\n", label(row), row % 7)).collect();
+        desk.write("nodes.csv", &format!("id,label,size\n{rows}"));
+        desk.fails(&format!("train {TREES}"), code, words);
+    }
+}
+
+#[test]
+fn shifted_data_stops_unless_it_is_allowed() {
+    let desk = Desk::new();
+    let table = |factor: usize| {
+        let row = |row: usize| {
+            format!("n{row},{},{},x\n", ["ok", "fraud"][usize::from(row % 50 > 35)], factor * (10 + row % 50))
+        };
+        format!("id,label,amount,same\n{}", (0..200).map(row).collect::<String>())
+    };
+    desk.write("nodes.csv", &table(1));
+    desk.write("cents.csv", &table(100));
+    desk.write("edges.csv", "source,target\nn0,n1\n");
+    let trained = desk.ok(&format!("train {TREES} --model sage --out model"));
+    assert!(
+        trained.notes.contains(r#"from "amount""#)
+            && trained.notes.contains(r#"left out "same": it never varies"#)
+    );
+    assert!(trained.out.contains("of the class fraud"));
+    let predict = "predict model --nodes cents.csv --edges edges.csv --predictions out.csv";
+    desk.fails(predict, 1, r#"column "amount""#);
+    desk.fails(predict, 1, "--allow-shift");
+    assert!(!desk.at("out.csv").exists());
+    assert!(desk.ok(&format!("{predict} --allow-shift")).notes.contains(r#"column "amount""#));
+}
+
+#[test]
+#[cfg(unix)]
+fn ctrl_c_during_a_write_leaves_no_file() {
+    use std::process::{Command, Stdio};
+
+    let desk = Desk::new();
+    let nodes = |count: usize| {
+        (0..count)
+            .fold("id,label,x\n".to_owned(), |text, row| text + &format!("{row},{},{}\n", row % 20, row % 7))
+    };
+    desk.write("nodes.csv", &nodes(100));
+    desk.write("many.csv", &nodes(400_000));
+    desk.write("edges.csv", "source,target\n0,1\n");
+    desk.ok(&format!("train {TREES} --model mlp --epochs 1 --out model"));
+    let files = || fs::read_dir(desk.at("")).unwrap().map(Result::unwrap);
+    let (before, line) =
+        (files().count(), "predict model --nodes many.csv --edges edges.csv --predictions out.csv");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nodewise"));
+    let mut child = command.args(line.split(' ')).current_dir(&desk.0).stderr(Stdio::null()).spawn().unwrap();
+    let is_begun = |file: fs::DirEntry| {
+        file.file_name().as_encoded_bytes()[0] == b'.' && file.metadata().is_ok_and(|data| data.len() > 0)
+    };
+    while !files().any(is_begun) {
+        assert!(child.try_wait().unwrap().is_none(), "it ended before its write was seen");
+    }
+    Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+    assert_eq!((child.wait().unwrap().code(), files().count()), (Some(130), before));
+}

@@ -84,6 +84,11 @@ impl Scales {
         })?)
     }
 
+    /// Squeezes a number of spreads from the centre into ±3.
+    pub fn squeezed(spreads: f32) -> f32 {
+        Scale::around(0.0).apply(spreads.into())
+    }
+
     /// Undoes the squeeze into ±3: how many spreads from its centre a scaled value was.
     pub fn unsqueezed(scaled: f32) -> f32 {
         let scaled = f64::from(scaled);

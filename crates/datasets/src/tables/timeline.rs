@@ -79,13 +79,11 @@ impl Times {
             return Err(cell.fault(column.name, "is no time, which --split-by needs").into());
         }
         let (first, last) = self.range();
-        if edges.are_dates && !self.are_dates && first >= 1000.0 && last < 3000.0 {
-            edges.values.iter_mut().for_each(|time| *time = year_of(*time));
-            edges.are_dates = false;
-        }
+        let to_years = edges.are_dates && !self.are_dates && first >= 1000.0 && last < 3000.0;
+        edges.values.iter_mut().filter(|_| to_years).for_each(|time| *time = year_of(*time));
         let overlap = edges.range().0 <= last && edges.range().1 >= first;
         ensure!(
-            edges.are_dates == self.are_dates && (self.are_dates || overlap || *best == 0),
+            to_years || (edges.are_dates == self.are_dates && (self.are_dates || overlap || *best == 0)),
             "column {:?} seems to date the edges, but in other units than {:?} dates the nodes; write both in \
              the same way, or leave it out with --ignore",
             edges.name,

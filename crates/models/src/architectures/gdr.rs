@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Architecture, Gat, Input, Job, Model, Output, Result, Shape, Task, Trained, Training};
 
+/// A source and its weight.
+const ENTRY_BYTES: usize = 8;
+
 /// GDR (Zhou and Xie 2024): attention over the nodes that a restart walk reaches, with the logarithm of
 /// the walk's probability added to each score. That is a [`Gat`] on the graph of a [`Diffusion`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -45,7 +48,12 @@ impl Architecture for Gdr {
     /// On the diffusion's own graph the attention reaches few hops, so it trains on only the rows that
     /// the labels depend on. Its weights are this model's.
     fn fit(&self, job: Job) -> Result<Trained> {
-        let task = job.task;
+        let nodes = job.task.graph().nodes();
+        let kept = nodes * self.diffusion.neighbours.min(nodes) * ENTRY_BYTES;
+        // Its rows are gathered in parts and then joined, in lists that grow by doubling.
+        job.task.memory().reserve("building the diffusion", 4 * kept)?;
+        let task = &job.task.within(job.task.memory().less(kept));
+        let job = Job { task, ..job };
         if task.shape().multi_label || task.by_graph(task.train()).is_some() {
             return job.train(self);
         }

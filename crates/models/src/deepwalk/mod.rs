@@ -60,6 +60,13 @@ impl Default for DeepWalk {
 }
 
 impl DeepWalk {
+    /// About the most bytes that [`Self::embed`] takes on `graph`, its result included.
+    pub fn estimated_bytes(&self, graph: &Graph) -> usize {
+        // Two tables of vectors and the result; the sampling tables; and one batch of pairs, sorted.
+        let per_node = 3 * self.width * size_of::<f32>() + 64;
+        graph.nodes() * per_node + graph.pattern().entries() * 8 + 64 * PAIRS_PER_TASK * TASKS_PER_BATCH
+    }
+
     /// A vector for each node. The same seed gives the same bits, on any number of threads.
     ///
     /// # Complexity

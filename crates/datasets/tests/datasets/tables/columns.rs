@@ -3,7 +3,7 @@
 use approx::assert_abs_diff_eq;
 use nodewise_datasets::tables::Note;
 
-use super::{NO_EDGES, read, roles, table};
+use super::{NO_EDGES, assert_refused, read, roles, table};
 
 fn role_of(name: &str, cell: impl Fn(usize) -> String) -> String {
     let nodes = table(&format!("id,{name}"), 60, |row| format!("n{row},\"{}\"", cell(row)));
@@ -32,8 +32,9 @@ fn keys_are_left_out_and_unique_measures_are_not() {
     assert_eq!(role_of("land", |row| ["NA", "US", "New Zealand"][row % 3].into()), "category");
     assert_eq!(role_of("open", |row| ["Yes", "no", ""][row % 3].into()), "boolean");
     assert_eq!(role_of("seen", |row| format!("2024-01-{:02}", row % 28 + 1)), "date");
-    assert_eq!(role_of("title", |row| format!("A study of graph number {row}")), "text");
-    assert_eq!(role_of("title", |row| format!("图神经网络研究{row}")), "text");
+    assert_eq!(role_of("title", |row| format!("A study of graph {} number {row}", row % 7)), "text");
+    assert_eq!(role_of("title", |row| format!("图神经网络{}研究{row}", ["新", "旧"][row % 2])), "text");
+    assert_eq!(role_of("shown", |row| format!("person {row}")), "ignored");
     assert_eq!(role_of("tags", |row| format!("tag {};tag {}", row % 7, row % 5)), "list");
 }
 
@@ -94,4 +95,66 @@ fn flags_override_what_is_inferred() {
     let tables = read(&nodes, NO_EDGES, flags).unwrap();
     assert_eq!((roles(&tables).as_str(), tables.encoder.width()), ("id category number ignored", 4));
     assert_eq!(serde_json::to_value(&tables.columns[1]).unwrap()["role"], "category");
+}
+
+#[test]
+fn times_ranks_and_large_amounts_are_no_keys_and_row_numbers_no_features() {
+    let scattered = |row: usize| row * row * 7919 % 100_003;
+    let shuffled = |row: usize| (row * 37 % 60).to_string();
+    for unit in [1, 1000, 1_000_000_000] {
+        assert_eq!(
+            role_of("last_login", |row| ((1_700_000_000 + 99 * scattered(row)) * unit).to_string()),
+            "date"
+        );
+    }
+    assert_eq!(role_of("standing", shuffled), "number");
+    assert_eq!(role_of("rank", |row| (row + 1).to_string()), "number");
+    assert_eq!(role_of("turnover", |row| (100_000_000 + 999 * scattered(row)).to_string()), "number");
+    assert_eq!(role_of("revenue", |row| (1_700_000_000 + scattered(row)).to_string()), "number");
+    for name in ["Unnamed: 0", "index", "__index_level_0__", "...1"] {
+        assert_eq!(role_of(name, shuffled), "ignored", "{name}");
+    }
+    let filtered = table(",id,size", 60, |row| format!("{},n{row},{}", scattered(row), row % 7));
+    assert_eq!(roles(&read(filtered, NO_EDGES, "").unwrap()), "ignored id number");
+    let kept = read(table("id,row", 60, |row| format!("n{row},{row}")), NO_EDGES, r#""keep": ["row"]"#);
+    assert_eq!(roles(&kept.unwrap()), "id number");
+}
+
+#[test]
+fn a_vector_in_a_cell_gives_what_its_numbers_give_as_columns() {
+    let dense = |header: &str, cell: &dyn Fn(usize) -> String| {
+        let tables = read(table(header, 60, |row| format!("n{row},{}", cell(row))), NO_EDGES, "").unwrap();
+        tables.dataset.features().to_dense().into_owned()
+    };
+    let numbers =
+        |row: usize| [format!("{}.5", row % 7), format!("-{}", row % 11), format!("{}e-3", row % 5)];
+    let expected = dense("id,a,b,c", &|row| numbers(row).join(","));
+    for (open, between, close) in [
+        ("[", ", ", "]"),
+        ("", " ", ""),
+        ("", "|", ""),
+        ("{", ",", "}"),
+        ("[ ", "\n ", "]"),
+        ("tensor([", ", ", "])"),
+    ] {
+        assert_eq!(
+            dense("id,v", &|row| format!("\"{open}{}{close}\"", numbers(row).join(between))),
+            expected,
+            "{open}{between}"
+        );
+    }
+    let bits = |row: usize| Vec::from_iter((0..9).map(|bit| ((row * 37) >> bit & 1).to_string()));
+    let expected = dense("id,a,b,c,d,e,f,g,h,i", &|row| bits(row).join(","));
+    for between in [",", " ", ""] {
+        assert_eq!(dense("id,v", &|row| format!("\"{}\"", bits(row).join(between))), expected, "{between:?}");
+    }
+    assert_eq!(role_of("items", |row| format!("{}|{}|{}", row % 3, 5 + row % 4, 10 + row % 5)), "list");
+    let with_last =
+        |last: &str| read(table("id,v", 30, |row| format!("n{row},[{row}.5 1]")) + "z," + last, NO_EDGES, "");
+    assert_eq!(with_last("").unwrap().encoder.width(), 3);
+    assert_refused(with_last("[1 2 3]"), &["line 32", "another count"]);
+    assert_refused(
+        read(table("id,v", 30, |row| format!("n{row},[{row}.5 ... 1]")), NO_EDGES, ""),
+        &["`...`"],
+    );
 }

@@ -5,6 +5,8 @@ mod encoder;
 mod formats;
 mod graphs;
 mod labels;
+mod misread;
+mod splits;
 
 use nodewise_datasets::Result;
 use nodewise_datasets::tables::{Options, Tables};
