@@ -1,6 +1,6 @@
 //! How well the default model's candidate sets cover, over many small generated graphs.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 use nodewise::Classifier;
 use nodewise::datasets::Planted;
@@ -34,56 +34,67 @@ fn settings(seed: u64) -> Planted {
             .map(|class| skew.powf(f64::from(class) / f64::from(classes - 1)))
             .collect(),
         mean_degree: random.random_range(3.0..12.0),
-        homophily: random.random_range(0.4..0.95),
+        homophily: random.random_range(0.3..0.95),
         heavy_tailed: random.random(),
         features: random.random_range(4..=32),
-        signal: random.random_range(0.5..4.0),
+        signal: 0.25 * 20f64.powf(random.random()),
     }
 }
 
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
+fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}
+
+/// One class of one graph.
+struct Class {
+    labels: usize,
+    share: f64,
+    coverage: f64,
+    /// The accuracy on its whole graph.
+    accuracy: f64,
 }
 
 fn main() -> Result<()> {
     let Arguments { graphs, first, model } = Arguments::parse();
-    let (mut coverages, mut easy_sizes, mut by_class) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut fits, mut classes) = (Vec::new(), Vec::new());
     for seed in first..first + graphs {
         let data = settings(seed).generate(seed)?;
         let classifier = Classifier::builder().model(Recipe::named(&model)?).seed(seed).fit(&data)?;
         let (evaluation, predictions) = (classifier.evaluation(), classifier.predict(&data)?);
-        coverages.extend(evaluation.coverage);
-        easy_sizes.extend(
-            evaluation.set_size.filter(|_| evaluation.test.as_ref().is_some_and(|test| test.accuracy > 0.98)),
+        let accuracy = evaluation.test.as_ref().context("no test nodes")?.accuracy;
+        fits.extend(
+            evaluation.coverage.zip(evaluation.set_size).map(|(coverage, size)| (accuracy, coverage, size)),
         );
         for (class, members) in (0..).zip(data.labels().by_class()) {
-            let tested: Vec<_> = members.iter().filter(|node| evaluation.split.test.contains(node)).collect();
+            let tested = members.iter().filter(|node| evaluation.split.test.contains(node));
             let covered =
-                tested.iter().filter(|&&&node| predictions.candidates(node as usize).contains(&class));
-            by_class.push((
-                members.len(),
-                data.graph().nodes(),
-                covered.count() as f64 / tested.len() as f64,
-            ));
+                tested.map(|&node| f64::from(predictions.candidates(node as usize).contains(&class)));
+            let (labels, share) = (members.len(), members.len() as f64 / data.graph().nodes() as f64);
+            classes.push(Class { labels, share, coverage: mean(covered), accuracy });
         }
     }
-    println!("Mean coverage over {graphs} graphs: {:.1}%", 100.0 * mean(&coverages));
-    let print_classes = |name: String, keeps: &dyn Fn(usize, usize) -> bool| {
-        let own: Vec<_> =
-            by_class.iter().filter(|class| keeps(class.0, class.1)).map(|class| class.2).collect();
-        println!("{} classes {name}: {:.1}%", own.len(), 100.0 * mean(&own));
+    println!("| Graphs | Count | Coverage, % | Candidates | Most candidates |\n|---|---|---|---|---|");
+    for (name, accuracies) in
+        [("All", 0.0..2.0), ("Accuracy under 85%", 0.0..0.85), ("Accuracy over 98%", 0.9801..2.0)]
+    {
+        let own = || fits.iter().filter(|fit| accuracies.contains(&fit.0));
+        let (coverage, size) = (100.0 * mean(own().map(|fit| fit.1)), mean(own().map(|fit| fit.2)));
+        let most = own().map(|fit| fit.2).fold(0.0, f64::max);
+        println!("| {name} | {} | {coverage:.1} | {size:.2} | {most:.2} |", own().count());
+    }
+    println!("\n| Classes | Count | Coverage, % | Where accuracy is under 85% |\n|---|---|---|---|");
+    let print_classes = |name: String, keeps: &dyn Fn(&Class) -> bool| {
+        let own = || classes.iter().filter(|class| keeps(class));
+        let all = 100.0 * mean(own().map(|class| class.coverage));
+        let hard = 100.0 * mean(own().filter(|class| class.accuracy < 0.85).map(|class| class.coverage));
+        println!("| {name} | {} | {all:.1} | {hard:.1} |", own().count());
     };
     for (least, most) in CLASS_SIZES {
-        print_classes(format!("of {least} to {most} labels"), &|labels, _| (least..=most).contains(&labels));
+        print_classes(format!("{least} to {most} labels"), &|class| (least..=most).contains(&class.labels));
     }
-    print_classes("of 30 labels or more, and a fifth of the nodes or less".into(), &|labels, nodes| {
-        labels >= 30 && 5 * labels <= nodes
+    print_classes("30 or more, and at most a fifth of the nodes".into(), &|class| {
+        class.labels >= 30 && class.share <= 0.2
     });
-    let widest = easy_sizes.iter().copied().fold(0.0, f64::max);
-    println!(
-        "{} graphs with accuracy over 98%: {:.2} candidates, and {widest:.2} at most",
-        easy_sizes.len(),
-        mean(&easy_sizes)
-    );
     Ok(())
 }

@@ -39,9 +39,11 @@ pub enum Caveat {
     WideSets {
         /// The mean number of candidates of a node that did not train.
         size: f64,
+        /// The share of those nodes that the model gets right.
+        accuracy: f64,
         /// The class that is most often a candidate without being predicted.
         class: String,
-        /// The share of its validation nodes that the model finds, if it has any.
+        /// The share of its validation nodes that the model finds, if that is under the coverage.
         recall: Option<f64>,
     },
 }
@@ -51,7 +53,7 @@ impl fmt::Display for Caveat {
         match self {
             Self::Copies { nodes, groups } => write!(
                 f,
-                "nodes whose rows are copies of each other: {nodes}, in {groups} groups; each group is on one side \
+                "nodes whose rows are too alike for chance: {nodes}, in {groups} groups; each group is on one side \
                  of the split"
             ),
             Self::Scaled => write!(f, "the features were far from 1 in size, so each was scaled"),
@@ -71,19 +73,16 @@ impl fmt::Display for Caveat {
                 "every class is a candidate for every node, since this coverage needs {needed} labels that the \
                  model did not train on"
             ),
-            Self::WideSets { size, class, recall } => {
+            Self::WideSets { size, accuracy, class, recall } => {
                 write!(
                     f,
-                    "the sets are wide, with {size:.1} candidates on average, since the model confuses classes"
+                    "the sets are wide, with {size:.1} candidates on average, since each class must be covered and the \
+                     model is right on only {:.0}% of the validation nodes; {class:?} joins the most sets",
+                    100.0 * accuracy
                 )?;
-                match recall {
-                    Some(recall) => write!(
-                        f,
-                        ": it finds {:.0}% of {class:?}, which joins the most sets to reach its coverage",
-                        100.0 * recall
-                    ),
-                    None => write!(f, "; {class:?} joins the most sets"),
-                }
+                recall.map_or(Ok(()), |recall| {
+                    write!(f, ", since it finds only {:.0}% of that class", 100.0 * recall)
+                })
             }
         }
     }
@@ -119,7 +118,11 @@ pub(crate) fn of_sets(
         let (count, found) =
             (own.clone().count(), own.filter(|&row| verdict.predicted[(row, class)]).count());
         let recall = (count > 0).then(|| found as f64 / count as f64);
-        caveats.push(Caveat::WideSets { size, class: names[class].clone(), recall });
+        let recall = recall.filter(|&recall| recall < trust.levels().coverage);
+        let right =
+            rows().filter(|&row| truth[row].is_some_and(|class| verdict.predicted[(row, class as usize)]));
+        let accuracy = right.count() as f64 / held_out.len() as f64;
+        caveats.push(Caveat::WideSets { size, accuracy, class: names[class].clone(), recall });
     }
     caveats
 }

@@ -22,6 +22,8 @@ const NEAR: f32 = 0.12;
 const ODDS: f64 = 1000.0;
 /// Unrelated values have a mean surprise of 1, which must not add up to evidence.
 const UNEQUAL_PENALTY: f64 = 1.5;
+/// The surprise of a value that one row in twenty has.
+const RARE: f64 = 3.0;
 /// More than one in this many nodes with the same row is a common profile, not a copied record.
 const COMMON: usize = 10;
 
@@ -131,10 +133,10 @@ impl<'a> Search<'a> {
         ((self.sampled + 1) as f64 / (count + 1) as f64).ln()
     }
 
-    /// Whether two rows are too alike for chance, with at most `unequal_share` of their features unequal.
-    fn are_copies(&self, (a, b): Pair, unequal_share: f32) -> bool {
+    /// Whether two rows are too alike for chance, and share so many rare values for each unequal one.
+    fn are_copies(&self, (a, b): Pair, rare_per_unequal: usize) -> bool {
         let [mut first, mut second] = [a, b].map(|at| self.features.row(self.nodes[at as usize]).peekable());
-        let (mut surprise, mut unequal, mut all) = (0.0, 0.0, 0.0);
+        let (mut surprise, mut unequal, mut rare) = (0.0, 0, 0);
         while let Some(feature) = first.peek().into_iter().chain(second.peek()).map(|entry| entry.0).min() {
             let [x, y] = [&mut first, &mut second]
                 .map(|row| row.next_if(|entry| entry.0 == feature).map_or(0.0, |entry| entry.1));
@@ -142,10 +144,11 @@ impl<'a> Search<'a> {
             let zeros = if x.abs() <= gap { self.sampled - values.len() } else { 0 };
             let as_near = values.partition_point(|&value| value <= x + gap)
                 - values.partition_point(|&value| value < x - gap);
-            surprise += self.surprise(as_near + zeros) - if x == y { 0.0 } else { UNEQUAL_PENALTY };
-            (unequal, all) = (unequal + f32::from(x != y), all + 1.0);
+            let own = self.surprise(as_near + zeros);
+            surprise += if x == y { own } else { own - UNEQUAL_PENALTY };
+            (unequal, rare) = (unequal + usize::from(x != y), rare + usize::from(x == y && own >= RARE));
         }
-        surprise >= self.least_surprise && unequal <= unequal_share * all
+        surprise >= self.least_surprise && rare >= rare_per_unequal * unequal
     }
 
     /// The copies that share a leaf of the tree that first halves `places` along `axis`.
@@ -171,7 +174,7 @@ impl<'a> Search<'a> {
                 let median = *distances.select_nth_unstable_by(leaf.len() / 2, f32::total_cmp).1;
                 f64::from(gap / median).powf(*power) * LEAF as f64 * ODDS < 1.0
             };
-            ((gap == 0.0 || is_near && is_unlikely()) && self.are_copies(pair, 1.0)).then_some(pair)
+            ((gap == 0.0 || is_near && is_unlikely()) && self.are_copies(pair, 0)).then_some(pair)
         };
         (1..leaf.len()).filter_map(with_nearest_earlier).collect()
     }
@@ -196,7 +199,7 @@ impl<'a> Search<'a> {
         keyed.sort_unstable();
         let ties = keyed.chunk_by(|a, b| a.0 == b.0).filter(|tied| tied.len() <= LEAF / 2);
         let with_earlier = |tied: &[(u32, u32)], own: usize| {
-            (0..own).map(|other| (tied[own].1, tied[other].1)).find(|&pair| self.are_copies(pair, 0.25))
+            (0..own).map(|other| (tied[own].1, tied[other].1)).find(|&pair| self.are_copies(pair, 3))
         };
         ties.flat_map(|tied| (1..tied.len()).filter_map(move |own| with_earlier(tied, own))).collect()
     }

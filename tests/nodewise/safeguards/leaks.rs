@@ -104,6 +104,18 @@ fn honest_columns_stay_whatever_the_mix_of_classes_among_the_nodes_to_predict() 
 }
 
 #[test]
+fn an_honest_column_stays_where_the_nodes_to_predict_are_its_low_corner() {
+    let activity = |row, is_fraud, random: &mut Generator| match row < LABELLED {
+        true => (1.0 + normal(random) + f64::from(is_fraud)).exp().ceil().to_string(),
+        false => (1 + u8::from(random.random_bool(0.15))).to_string(),
+    };
+    for seed in 0..5 {
+        let tables = Accounts::new(1000, seed).with("activity", activity).unlabelled_from(LABELLED).read();
+        assert_eq!(named(&tables, true), [""; 0], "seed {seed}");
+    }
+}
+
+#[test]
 fn keep_overrules_and_later_tables_need_not_have_a_leak() {
     let (_folder, options) = with_leak(0, LEAKS[0]).write();
     let kept = Tables::read(&Options { keep: vec!["EXTRA".into()], ..options.clone() }).unwrap();

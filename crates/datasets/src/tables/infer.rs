@@ -6,8 +6,8 @@ use super::rule::Rule;
 use super::scale::Scale;
 use super::sheet::{Cells, ColumnView, base_name};
 use super::values::{
-    CUT_SHORT, Notation, Style, Tokens, from_unix_time, is_gap, is_unspaced_script, parse_boolean,
-    parse_date, parse_number, parse_vector,
+    CUT_SHORT, Notation, Style, Tokens, any_number, from_serial, from_unix_time, is_gap, is_unspaced_script,
+    parse_boolean, parse_date, parse_vector,
 };
 use super::{DateOrder, Decimal, Kind};
 use crate::error::Parsed;
@@ -20,8 +20,10 @@ const MOST_WORDS: usize = 1 << 15;
 const FEW: usize = 20;
 /// The values from which a vector's scales are fitted, unless a thousand rows have more.
 const VECTOR_SAMPLE: usize = 1 << 21;
-/// The days since 1970 of 1990 and of 2040. Numbers that all fall between as Unix times are taken for such.
-const UNIX_DAYS: std::ops::Range<f64> = 7305.0..25567.0;
+/// The days since 1970 of 1990 and of 2040. Numbers are taken for times only if they all fall between.
+const OUR_TIME: std::ops::Range<f64> = 7305.0..25567.0;
+/// Words of a name that, like a past participle, let five-digit numbers be a spreadsheet's dates.
+const DATE_WORDS: [&str; 8] = ["date", "time", "day", "at", "on", "seen", "since", "born"];
 
 pub(super) struct Decision {
     /// `None` leaves the column out.
@@ -51,11 +53,6 @@ fn share(sample: &[&str], test: impl Fn(&str) -> bool) -> f64 {
     sample.iter().filter(|text| test(text)).count() as f64 / sample.len().max(1) as f64
 }
 
-/// The value of a number with either decimal mark.
-pub(super) fn any_number(text: &str) -> Option<f64> {
-    parse_number(text, Decimal::Point).or_else(|| parse_number(text, Decimal::Comma))
-}
-
 fn is_number(text: &str) -> bool {
     any_number(text).is_some()
 }
@@ -79,13 +76,18 @@ pub(super) fn notation_of(name: &str, sample: &[&str]) -> Option<Notation> {
             .into_iter()
             .any(|order| parse_date(text, Some(order)).is_some())
     };
-    let is_unix_time = |text: &&str| {
-        !text.contains(|c: char| !c.is_ascii_digit() && !".,eE+".contains(c))
-            && text.matches(['.', ',']).count() <= 1
-            && any_number(text).is_some_and(|time| UNIX_DAYS.contains(&from_unix_time(time)))
+    let all_fall_in_our_time = |days: fn(f64) -> f64| {
+        let is_time = |text: &&str| any_number(text).is_some_and(|time| OUR_TIME.contains(&days(time)));
+        !sample.is_empty()
+            && sample.iter().all(|text| text.starts_with(char::is_numeric))
+            && sample.iter().all(is_time)
     };
-    if Hint::of(name) != Hint::Amount && !sample.is_empty() && sample.iter().all(is_unix_time) {
+    let names_an_event =
+        || name_words(name).iter().any(|word| word.ends_with("ed") || DATE_WORDS.contains(&word.as_str()));
+    if Hint::of(name) != Hint::Amount && all_fall_in_our_time(from_unix_time) {
         Some(Notation::UnixTime)
+    } else if Hint::of(name) != Hint::Amount && all_fall_in_our_time(from_serial) && names_an_event() {
+        Some(Notation::Date(None))
     } else if number != Notation::NUMBER || share(sample, is_number) > 0.5 {
         Some(number)
     } else {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::encoder::NodeChoices;
-use super::infer::{any_number, name_words};
+use super::infer::name_words;
 use super::sheet::{Block, ColumnView, Expected, Header, Rows, Sheet, base_name, fold_name};
-use super::values::is_gap;
+use super::values::{any_number, is_gap};
 use super::{Ids, Kind, Note, Options};
 use crate::error::{Parsed, ensure};
 

@@ -1,5 +1,6 @@
 //! Brings numbers of any size to where a network can learn from them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use nodewise_graph::{FeatureView, Features};
@@ -47,7 +48,10 @@ impl Scales {
             let is_often =
                 |test: fn(f32) -> bool| 10 * sizes.clone().filter(|&size| test(size)).count() > sizes.len();
             let is_tiny = 2 * sizes.len() > sample.len() && !is_often(|size| size >= USUAL.start);
-            is_tiny || is_often(|size| size > USUAL.end) || sizes.clone().any(|size| size > OUTLIER)
+            // A rare flag that was standardised has one tiny value and one large one.
+            let is_graded = || sizes.clone().map(f32::to_bits).collect::<BTreeSet<_>>().len() > 2;
+            is_often(|size| size > USUAL.end)
+                || ((is_tiny || sizes.clone().any(|size| size > OUTLIER)) && is_graded())
         };
         let fit = |feature: usize| {
             let mut values: Vec<f64> = columns.row(feature).map(|entry| entry.1.into()).collect();

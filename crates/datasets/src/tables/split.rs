@@ -5,7 +5,7 @@ use nodewise_graph::{Labels, Shares, Split};
 use super::infer::{name_words, sample};
 use super::labels::is_placeholder;
 use super::nodes::NodeTable;
-use super::values::{is_gap, parse_boolean};
+use super::values::{is_gap, normalise, parse_boolean};
 use super::{Ids, Note};
 use crate::error::{Parsed, ensure};
 
@@ -22,7 +22,7 @@ fn part_of(text: &str) -> Option<usize> {
     let find =
         |text: &str| PARTS.iter().position(|words| words.iter().any(|word| word.eq_ignore_ascii_case(text)));
     find(text).or_else(|| {
-        let mut words = (text.len() < 20).then(|| name_words(text))?;
+        let mut words = (text.len() < 40).then(|| name_words(&normalise(text)))?;
         words.retain(|word| !FILLERS.contains(&word.as_str()));
         find(&words.concat())
     })

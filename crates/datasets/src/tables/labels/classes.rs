@@ -7,6 +7,7 @@ use super::markers::{Company, Meaning};
 use super::spelling::{class_key, number};
 use crate::error::{Parsed, ensure};
 use crate::tables::ids::Counts;
+use crate::tables::values::any_number;
 use crate::tables::{Note, Options};
 
 /// The most whole numbers, and the most fractions, that are classes whatever their values.
@@ -84,7 +85,7 @@ impl Classes {
     pub(super) fn expect_categories(&self, column: &str) -> Parsed<()> {
         let (distinct, total) = (self.names.len(), self.counts.iter().sum::<usize>());
         let advice = format!("if they are classes, use --kind {:?}", format!("{column}=category"));
-        let amount = |name: &String| number(name).or_else(|| crate::tables::infer::any_number(name));
+        let amount = |name: &String| number(name).or_else(|| any_number(name));
         let numbers: Vec<f64> = self.names.iter().filter_map(amount).collect();
         let repeats = 2 * distinct <= total;
         let are_classes = if 10 * numbers.len() < 9 * distinct {

@@ -11,6 +11,8 @@ const LEAST_GAIN: f64 = 0.95;
 /// How pure a value must be, and the share of a class that such values must hold.
 const PURE: f64 = 0.98;
 const LEAST_COVERED: f64 = 1.0 / 3.0;
+/// That share for one word of many, since an honest text has words for its topic.
+const LEAST_COVERED_BY_WORD: f64 = 0.6;
 /// The most probability that chance makes a value so pure.
 const CHANCE: f64 = 1e-8;
 
@@ -37,6 +39,7 @@ pub(super) fn agreement(keys: &[f64], is_ordered: bool, labels: &[u32]) -> Optio
 /// Where a word, some values of a category, or being filled at all marks much of a class other than the
 /// commonest, and hardly any other node: the share of the marked nodes that have that class.
 pub(super) fn purity(variables: &[Variable]) -> Option<f64> {
+    let least = if variables.len() > 2 { LEAST_COVERED_BY_WORD } else { LEAST_COVERED };
     variables.iter().find_map(|variable| {
         let (known, prior) = (&variable.known, variable.prior());
         let marks: Vec<Array1<f64>> = match variable.is_ordered {
@@ -50,7 +53,7 @@ pub(super) fn purity(variables: &[Variable]) -> Option<f64> {
             let pure = marks.iter().filter(is_pure);
             let (right, all) =
                 pure.fold((0.0, 0.0), |(right, all), mark| (right + mark[class], all + mark.sum()));
-            (right >= LEAST_COVERED * known.column(class).sum()).then(|| right / all)
+            (right >= least * known.column(class).sum()).then(|| right / all)
         })
     })
 }

@@ -1,13 +1,19 @@
 //! A leak predicts the label among the labelled nodes, and loses that power among the nodes to predict.
 //!
-//! An honest column loses it too where the nodes to predict are mostly of one class. So a column whose
-//! values fit some other mix of classes is kept, unless the remaining columns speak against that mix.
+//! An honest column loses it too where the nodes to predict are a corner of the data, such as the least
+//! active users, or are mostly of one class. So where they hold values that the witnesses hold too, only a
+//! strong or a nearly constant column is a leak, and only if no other mix of classes explains it.
 
 use super::variable::Variable;
 use super::{Column, Findings};
 
 /// The least share of the labels' entropy that a leak tells.
 const LEAST_INFORMATION: f64 = 0.02;
+/// The share that a strong column tells.
+const STRONG: f64 = 0.3;
+/// The shares of the nodes to predict with one value, from which a column is constant or nearly so.
+const CONSTANT: f64 = 0.99;
+const NEARLY_CONSTANT: f64 = 0.95;
 /// The most of its information that a leak keeps among the nodes to predict; and the most if many of
 /// them have values that the witnesses hardly have.
 const KEPT: f64 = 0.25;
@@ -16,7 +22,7 @@ const KEPT_IF_FOREIGN: f64 = 0.6;
 const MANY: f64 = 0.3;
 /// The log-likelihood by which the other columns speak for or against a mix of classes.
 const CLEAR: f64 = 5.0;
-/// With this many columns empty, and two thirds of all, the nodes to predict are stubs or of another type.
+/// With this many columns empty, and two thirds of those that vary, the nodes to predict are stubs or of another type.
 const FEWEST_BLANK: usize = 4;
 
 pub(super) fn find(columns: &[Column]) -> Findings {
@@ -25,7 +31,7 @@ pub(super) fn find(columns: &[Column]) -> Findings {
         return Findings::default();
     }
     let blank = columns.iter().filter(|column| column.empty[1] - column.empty[0] >= MANY).count();
-    if blank >= FEWEST_BLANK && 3 * blank >= 2 * columns.len() {
+    if blank >= FEWEST_BLANK && 3 * blank >= 2 * columns.iter().filter(|column| column.varies()).count() {
         return Findings { mostly_blank: true, ..Findings::default() };
     }
     // Chance lifts one of all the variables past this about once in a thousand tables.
@@ -46,13 +52,15 @@ pub(super) fn find(columns: &[Column]) -> Findings {
             if kept > if is_foreign { KEPT_IF_FOREIGN } else { KEPT } || variable.difference() < sure {
                 bystanders.push(variable);
             } else if information >= (LEAST_INFORMATION * entropy).max(strongest / 2.0) {
-                suspects.push((place, variable, is_foreign));
+                let stands_out = information >= STRONG * entropy
+                    || variable.uniformity - variable.unknown.sum().recip() >= NEARLY_CONSTANT;
+                suspects.push((place, variable, is_foreign, stands_out));
             }
         }
     }
-    suspects.retain(|&(place, variable, is_foreign)| {
-        let is_lacking = columns[place].variables.iter().all(|variable| variable.is_constant);
-        is_lacking || is_foreign || !fits_another_mix(variable, &bystanders)
+    suspects.retain(|&(place, variable, is_foreign, stands_out)| {
+        let is_lacking = columns[place].variables.iter().all(|variable| variable.uniformity >= CONSTANT);
+        is_lacking || is_foreign || (stands_out && !fits_another_mix(variable, &bystanders))
     });
     suspects.dedup_by_key(|suspect| suspect.0);
     let leaks = suspects.iter().map(|&(place, ..)| (place, columns[place].empty[1] > 0.5)).collect();
@@ -79,5 +87,6 @@ fn fits_another_mix(variable: &Variable, bystanders: &[&Variable]) -> bool {
         odds.ln().dot(&other.unknown) * (other.known.sum() / count).min(1.0)
     };
     let support: f64 = bystanders.iter().map(for_the_mix).sum();
-    misfit < MANY + count.sqrt().recip() && support > if variable.is_constant { CLEAR } else { -CLEAR }
+    misfit < MANY + count.sqrt().recip()
+        && support > if variable.uniformity >= CONSTANT { CLEAR } else { -CLEAR }
 }

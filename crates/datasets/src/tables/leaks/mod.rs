@@ -73,6 +73,13 @@ struct Column {
     empty: [f64; 2],
 }
 
+impl Column {
+    /// Whether the witnesses differ in it.
+    fn varies(&self) -> bool {
+        self.variables.iter().any(|variable| variable.sizes().iter().filter(|&&size| size > 0.0).count() > 1)
+    }
+}
+
 impl LeakCheck {
     fn column(&self, block: &FeatureBlock) -> Column {
         let variable = |entries: &[(u32, f32)], ordered| Variable::new(entries, ordered, self);

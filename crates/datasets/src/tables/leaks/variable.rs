@@ -15,8 +15,8 @@ pub(super) struct Variable {
     pub(super) unknown: Array1<f64>,
     /// Whether the bins are ranges of a number.
     pub(super) is_ordered: bool,
-    /// Whether nearly all the nodes to predict have one and the same value.
-    pub(super) is_constant: bool,
+    /// The share of the nodes to predict that have their commonest value.
+    pub(super) uniformity: f64,
 }
 
 impl Variable {
@@ -32,7 +32,12 @@ impl Variable {
         let (values, to_predict) = (sorted(true), sorted(false));
         let bins = NUMBER_BINS.min(values.len() / 10);
         let mut edges: Vec<f32> = match is_ordered {
-            true => (1..bins).map(|bin| values[bin * values.len() / bins]).collect(),
+            // The first and the last bin lie outside the witnesses' range.
+            true if bins > 1 && values[0] < values[values.len() - 1] => {
+                let starts = (0..bins).map(|bin| values[bin * values.len() / bins]);
+                starts.chain([values[values.len() - 1].next_up()]).collect()
+            }
+            true => Vec::new(),
             false => (2..=CATEGORY_BINS).map(|value| value as f32).collect(),
         };
         edges.dedup();
@@ -52,7 +57,7 @@ impl Variable {
         }
         let commonest =
             to_predict.chunk_by(f32::eq).map(<[f32]>::len).fold(others - to_predict.len(), usize::max);
-        Self { known, unknown, is_ordered, is_constant: 100 * commonest >= 99 * others }
+        Self { known, unknown, is_ordered, uniformity: commonest as f64 / others as f64 }
     }
 
     /// The witnesses in each bin.

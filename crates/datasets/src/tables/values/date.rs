@@ -49,6 +49,11 @@ pub(in crate::tables) fn from_unix_time(time: f64) -> f64 {
     time / per_second.unwrap_or(1e9) / 86_400.0
 }
 
+/// The days since 1970 of a date as spreadsheets count it, from the end of 1899.
+pub(in crate::tables) fn from_serial(serial: f64) -> f64 {
+    serial - 25_569.0
+}
+
 /// The calendar year of a number of days since 1970, or NaN.
 pub(in crate::tables) fn year_of(days: f64) -> f64 {
     let since = jiff::SignedDuration::try_from_secs_f64(days.floor() * 86_400.0);

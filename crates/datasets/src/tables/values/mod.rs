@@ -9,8 +9,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use date::{from_unix_time, parse_date, year_of};
-pub(super) use number::parse_number;
+pub(super) use date::{from_serial, from_unix_time, parse_date, year_of};
+pub(super) use number::{any_number, parse_number};
 pub(super) use vector::{CUT_SHORT, parse_vector};
 pub(super) use words::{Tokens, is_unspaced_script, normalise};
 
@@ -62,14 +62,14 @@ impl Notation {
                     if unit.is_empty() { text } else { text.strip_suffix(unit).map_or(text, str::trim_end) };
                 (parse_number(bare, *decimal), "is not a number")
             }
-            Self::Date(order) => (parse_date(text, *order), "is not a date, or not clearly one"),
+            Self::Date(order) => {
+                let serial =
+                    || any_number(text).filter(|number| (1e4..1e5).contains(number)).map(from_serial);
+                (parse_date(text, *order).or_else(serial), "is not a date, or not clearly one")
+            }
             Self::UnixTime => {
-                let number =
-                    parse_number(text, Decimal::Point).or_else(|| parse_number(text, Decimal::Comma));
-                (
-                    number.map(from_unix_time).or_else(|| parse_date(text, None)),
-                    "is not a Unix time or a date",
-                )
+                let days = any_number(text).map(from_unix_time).or_else(|| parse_date(text, None));
+                (days, "is not a Unix time or a date")
             }
             Self::Boolean => (parse_boolean(text), "is not true or false"),
         };

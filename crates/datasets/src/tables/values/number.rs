@@ -15,6 +15,11 @@ pub(in crate::tables) fn parse_number(text: &str, decimal: Decimal) -> Option<f6
     value.filter(|value| value.abs() < 1e150)
 }
 
+/// The value of a number with either decimal mark.
+pub(in crate::tables) fn any_number(text: &str) -> Option<f64> {
+    parse_number(text, Decimal::Point).or_else(|| parse_number(text, Decimal::Comma))
+}
+
 /// Currency and percent signs, grouped thousands, and accountants' negatives.
 #[cold]
 fn parse_formatted(text: &str, decimal: Decimal) -> Option<f64> {

@@ -107,6 +107,8 @@ fn times_ranks_and_large_amounts_are_no_keys_and_row_numbers_no_features() {
             "date"
         );
     }
+    let serial = |row: usize| (45_000 + row * 7 % 60).to_string();
+    assert_eq!([role_of("opened", serial), role_of("wage", serial)], ["date", "number"]);
     assert_eq!(role_of("standing", shuffled), "number");
     assert_eq!(role_of("rank", |row| (row + 1).to_string()), "number");
     assert_eq!(role_of("turnover", |row| (100_000_000 + 999 * scattered(row)).to_string()), "number");
