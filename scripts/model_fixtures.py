@@ -1,8 +1,8 @@
-"""Writes small tables, and the models and predictions that the present release makes of them.
+"""Writes small tables, and the models and predictions that a release makes of them.
 
-    cargo build --release && python3 scripts/model_fixtures.py tests/nodewise/fixtures/version-1
+    python3 scripts/model_fixtures.py target/release/nodewise tests/nodewise/fixtures/version-2 [--every-model]
 
-Files that a release has saved must open for ever: give a new format version a new folder.
+Files that a release has saved must open for ever: give a new format version a new folder. No file is replaced.
 """
 
 import random
@@ -13,7 +13,12 @@ from pathlib import Path
 NODES = 90
 CLASSES = ["ash", "birch", "cedar"]
 FEATURES = ["height", "soil", "evergreen", "planted", "notes", "pests"]
-NODEWISE = Path(__file__).parent.parent / "target/release/nodewise"
+# Narrower than their defaults, so that the files stay small.
+NARROW = "appnp deeper-gcn drgcn gcnrn graph-smote jknet mlp rect res-gcn res-sage sage".split()
+OTHERS = (
+    "auto cheb correct-and-smooth dpn-gcn drop-gcn edl-gcn fast-gcn gat gcn-mm gdr grand grand-lasso open-set san trusted "
+    "over-sampling under-sampling bootstrap re-weight smote embed-smote balanced-softmax bagging self-training"
+).split()
 
 
 def write_tables(folder: Path) -> None:
@@ -42,21 +47,27 @@ def write_tables(folder: Path) -> None:
 
 
 def main() -> None:
-    folder = Path(sys.argv[1])
+    nodewise, folder = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
-    write_tables(folder)
+    if not (folder / "nodes.csv").exists():
+        write_tables(folder)
     tables = ["--nodes", "nodes.csv", "--edges", "edges.csv"]
     models = {
         "gcn": ["--model", "gcn"],
         "fusion": ["--model", "fusion"],
         "structure": ["--model", "sage", "--directed", "--ignore", *FEATURES],
     }
+    if "--every-model" in sys.argv:
+        models |= {name: ["--model", name] for name in [*OTHERS, "label-propagation"]}
+        models |= {name: ["--model", name, "--set", "width=8"] for name in NARROW}
+        models["gcnii"] = ["--model", "gcnii", "--set", "width=8", "--set", "layers=4"]
     for name, flags in models.items():
+        if (folder / f"{name}.nodewise").exists():
+            continue
         # At this coverage, the few calibration nodes are enough to set thresholds.
-        settings = ["--epochs", "20", "--coverage", "0.7", *flags]
+        settings = ["--coverage", "0.7", *flags, *([] if name == "label-propagation" else ["--epochs", "20"])]
         outputs = ["--out", f"{name}.nodewise", "--predictions", f"{name}.csv"]
-        command = [str(NODEWISE.resolve()), "train", *tables, *settings, *outputs]
-        subprocess.run(command, cwd=folder, check=True)
+        subprocess.run([str(nodewise), "train", *tables, *settings, *outputs], cwd=folder, check=True)
 
 
 if __name__ == "__main__":
