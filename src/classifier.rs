@@ -214,7 +214,13 @@ impl Classifier {
         &self.description.class_names
     }
 
-    /// The model, with its settings and its history.
+    /// The features of `data` as [the model](Self::fitted) reads them: scaled, or made from the edges, where
+    /// those of training were.
+    pub fn features<'a>(&self, data: impl Into<Data<'a>>) -> Result<nodewise_graph::Features> {
+        Ok(self.periods(data.into(), Memory::available())?.0.whole.features)
+    }
+
+    /// The model, with its settings and its history. Its input needs [`Self::features`].
     pub fn fitted(&self) -> &Fitted {
         &self.fitted
     }

@@ -27,7 +27,8 @@ struct Figures {
 fn measure(data: &Dataset, run: usize) -> Result<Figures> {
     let classifier = Classifier::builder().model(Gcn::default()).run(run).fit(data)?;
     let (evaluation, labels, levels) = (classifier.evaluation(), data.labels(), Levels::default());
-    let scores = classifier.fitted().predict(&Input::new(data.graph(), data.features(), &Device::Cpu)?)?;
+    let scores =
+        classifier.fitted().predict(&Input::new(data.graph(), &classifier.features(data)?, &Device::Cpu)?)?;
     let probabilities = classifier.trust().scaling().probabilities(scores.logits.view())?;
     let mut pool = [&evaluation.calibration[..], &evaluation.split.test].concat();
     let sets = |split| {

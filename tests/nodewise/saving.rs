@@ -83,7 +83,9 @@ fn version_1_files_give_the_scores_that_they_always_did() {
     let kinds = tables.columns.iter().filter(|column| matches!(column.role, Role::Feature(_)));
     assert_eq!(kinds.map(|column| column.role.to_string()).collect::<BTreeSet<_>>().len(), 6);
     let built_in = names().iter().filter(|&&name| name != "far-sighted");
-    for model in built_in.chain(&Imbalance::NAMES).chain(&["label-propagation", "res-gcn", "res-sage", "structure"]) {
+    for model in
+        built_in.chain(&Imbalance::NAMES).chain(&["label-propagation", "res-gcn", "res-sage", "structure"])
+    {
         let classifier = Classifier::load(fixture(&format!("{model}.nodewise"))).unwrap();
         let found = classifier.predict(&classifier.read(&tree_files()).unwrap()).unwrap();
         let expected = read_csv(&fixture(&format!("{model}.csv")));

@@ -161,3 +161,23 @@ fn an_untrained_epoch_is_not_kept_for_its_lucky_guesses() {
         assert_eq!(classifier.evaluation().aupr_class, Some(1));
     }
 }
+
+#[test]
+fn weights_of_words_are_not_scaled_but_a_tiny_column_among_flags_is() {
+    let data = planted(0);
+    let is_scaled = |rare: f32, common: f32| {
+        let value = |(node, word): (usize, usize)| match word {
+            0 => common * (1 + node % 3) as f32,
+            _ if (node + word) % 10 == 0 => rare,
+            _ => 0.0,
+        };
+        let words = Features::dense(Array2::from_shape_fn((data.graph().nodes(), 40), value)).unwrap();
+        let data = data.clone().with_features(words).unwrap();
+        let classifier = fit(&data);
+        let is_scaled = classifier.evaluation().caveats.contains(&Caveat::Scaled);
+        assert_eq!(&classifier.features(&data).unwrap() != data.features(), is_scaled);
+        is_scaled
+    };
+    assert!(!is_scaled(0.05, 0.002));
+    assert!(is_scaled(1.0, 0.002));
+}

@@ -43,14 +43,20 @@ impl Scales {
         let sample = features.sample(nodes.iter().copied());
         let (columns, is_sparse) =
             (features.by_feature(&sample)?, matches!(features.view(), FeatureView::Sparse(_)));
+        // Among mostly zeros, small values are the weights of words, and only one far below the rest is tiny.
+        let mut sizes: Vec<f64> = columns.values().iter().map(|value| value.abs().into()).collect();
+        let is_mostly_zeros = 2 * sizes.len() < sample.len() * features.width();
+        let unit = is_mostly_zeros.then(|| median(&mut sizes)).flatten().map_or(1.0, |size| size.min(1.0));
+        let least = USUAL.start * unit as f32;
         let is_unscaled = |feature: usize| {
             let sizes = columns.row(feature).map(|entry| entry.1.abs());
-            let is_often =
-                |test: fn(f32) -> bool| 10 * sizes.clone().filter(|&size| test(size)).count() > sizes.len();
-            let is_tiny = 2 * sizes.len() > sample.len() && !is_often(|size| size >= USUAL.start);
+            let is_often = |test: &dyn Fn(f32) -> bool| {
+                10 * sizes.clone().filter(|&size| test(size)).count() > sizes.len()
+            };
+            let is_tiny = 2 * sizes.len() > sample.len() && !is_often(&|size| size >= least);
             // A rare flag that was standardised has one tiny value and one large one.
             let is_graded = || sizes.clone().map(f32::to_bits).collect::<BTreeSet<_>>().len() > 2;
-            is_often(|size| size > USUAL.end)
+            is_often(&|size| size > USUAL.end)
                 || ((is_tiny || sizes.clone().any(|size| size > OUTLIER)) && is_graded())
         };
         let fit = |feature: usize| {
