@@ -51,9 +51,9 @@ def peer(folder: Path, workload: str, variant: str, *options: object) -> Result:
     return run(folder / variant[:3] / "bin/python", "-B", ROOT / "bench/step_time.py", workload, variant, *options)
 
 
-def ours(example: str, workload: str, *options: object) -> Result:
+def ours(program: str, workload: str, *options: object) -> Result:
     return run(
-        Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/examples" / example, workload, *options
+        Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / program, workload, *options
     )
 
 
@@ -117,7 +117,7 @@ def main() -> None:
 
     install(args.peers)
     subprocess.run(
-        ["cargo", "build", "--release", "--example", "step_time", "--example", "step_time_system"], cwd=ROOT, check=True
+        ["cargo", "build", "--release", "--workspace", "--bin", "step_time", "--bin", "step_time_system"], cwd=ROOT, check=True
     )
     rows, unlike = [], []
     for workload in args.workloads:

@@ -149,7 +149,7 @@ def row(case: Case) -> list[str]:
 
 
 def main() -> None:
-    subprocess.run(["cargo", "build", "--release", "--example", "model_time"], cwd=compare.ROOT, check=True)
+    subprocess.run(["cargo", "build", "--release", "--workspace", "--bin", "model_time"], cwd=compare.ROOT, check=True)
     heads = [f"{part}, {nodes:,} nodes" for part in ("Step", "Prediction") for nodes in SIZES]
     print("| Model |", " | ".join(heads), "| Growth in time | Growth in memory |\n" + "|---" * 7 + "|")
     for case in CASES:

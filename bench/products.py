@@ -30,7 +30,7 @@ def main() -> None:
     args = parser.parse_args()
     if not (args.peers / "dgl/bin/python").exists():
         install(args.peers)
-    subprocess.run(["cargo", "build", "--release", "--example", "products"], cwd=ROOT, check=True)
+    subprocess.run(["cargo", "build", "--release", "--workspace", "--bin", "products"], cwd=ROOT, check=True)
 
     size, limit = ["--nodes", args.nodes], ["--batches", args.batches] if args.batches else []
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""One epoch of examples/products.rs in DGL, with its own sampler and loader. bench/products.py runs it.
+"""One epoch of bench/src/bin/products.rs in DGL, with its own sampler and loader. bench/products.py runs it.
 
     python bench/products_peer.py FOLDER [--batches N]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-FOLDER = Path(__file__).parent.parent / "crates/datasets/tests/fixtures"
+FOLDER = Path(__file__).parent.parent / "crates/tables/tests/fixtures"
 NODES = 24
 
 

@@ -4,9 +4,12 @@ use std::path::PathBuf;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Data could not be read.
+    /// A benchmark could not be read, or a graph generated.
     #[error(transparent)]
     Datasets(#[from] nodewise_datasets::Error),
+    /// Tables could not be read.
+    #[error(transparent)]
+    Tables(#[from] nodewise_datasets::tables::Error),
     /// The graph, the labels or the split are at fault.
     #[error(transparent)]
     Graph(#[from] nodewise_graph::Error),

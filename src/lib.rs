@@ -28,39 +28,28 @@
 //!
 //! [`Classifier`] is the short way. Each module below is a crate that can also be used alone.
 
-mod arrival;
-mod builder;
-mod caveat;
 mod classifier;
 mod data;
 mod error;
-mod evaluation;
-mod judging;
-mod output;
-#[cfg(feature = "report")]
-mod page;
-mod periods;
+mod files;
 mod predictions;
-mod predictions_file;
-mod saving;
-mod scorer;
-mod seen;
+mod serving;
 mod shift;
 
-pub use arrival::Arrival;
-pub use builder::ClassifierBuilder;
-pub use caveat::Caveat;
 pub use classifier::Classifier;
+pub use classifier::builder::ClassifierBuilder;
+pub use classifier::caveat::Caveat;
+pub use classifier::evaluation::{Evaluation, Role};
 pub use data::Data;
 pub use error::{Error, Result};
-pub use evaluation::{Evaluation, Role};
+pub use files::output::{check_outputs, discard_unfinished_outputs};
 #[cfg(feature = "report")]
 pub use nodewise_report as report;
-pub use output::{check_outputs, discard_unfinished_outputs};
 pub use predictions::Predictions;
-pub use predictions_file::{Escapes, PredictionsFile};
-pub use scorer::Scorer;
-pub use shift::{Shift, Subject};
+pub use predictions::file::{Escapes, PredictionsFile};
+pub use serving::arrival::Arrival;
+pub use serving::scorer::Scorer;
+pub use shift::finding::{Shift, Subject};
 pub use {
     candle_core, candle_nn, ndarray, nodewise_datasets as datasets, nodewise_fusion as fusion,
     nodewise_graph as graph, nodewise_kernels as kernels, nodewise_layers as layers,

@@ -87,7 +87,7 @@ def launch(*command: object) -> dict[str, Any]:
 
 def ours(*arguments: object) -> Timing:
     """A part of the library, which times itself."""
-    process = launch(RELEASE / "examples/part_time", *arguments)
+    process = launch(RELEASE / "part_time", *arguments)
     return Timing(**json.loads(process["output"]), mib=process["mib"])
 
 

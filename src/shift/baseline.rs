@@ -8,13 +8,13 @@ use nodewise_graph::{Features, Graph, SparseMatrix};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Change;
 use super::edges::{Edges, Landmarks};
+use super::finding::Change;
 use super::numbers::Numbers;
 use super::ranges::{Extremes, Ranges, far_nodes};
 use super::tokens::Tokens;
 use crate::Result;
-use crate::periods::View;
+use crate::classifier::periods::View;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -5,9 +5,9 @@ use nodewise_graph::random::derive_seed;
 use nodewise_graph::{Direction, Graph};
 use serde::{Deserialize, Serialize};
 
-use super::Change;
+use super::finding::Change;
 use crate::Result;
-use crate::seen::hash_of_id;
+use crate::classifier::seen::hash_of_id;
 
 /// Ratios of degrees or of weights that are worth a note, and that are gross.
 const MILD: f32 = 2.5;

@@ -3,26 +3,24 @@
 //! A change is gross if the new values lie where training had hardly any, and if undoing it would change
 //! the predictions.
 
-mod baseline;
+pub(crate) mod baseline;
 mod edges;
+pub(crate) mod finding;
 mod numbers;
 mod ranges;
 mod tokens;
 
-use std::fmt;
-
 use ndarray::{Array2, ArrayView2, Axis};
-use nodewise_datasets::tables::{FeatureBlock, Ids, Source};
+use nodewise_datasets::tables::Ids;
 use nodewise_models::Memory;
 
-pub(crate) use baseline::Baseline;
-
-use crate::data::bytes_of_copy;
-use crate::judging::assess;
-use crate::periods::View;
-use crate::seen::Match;
-use crate::{Classifier, Result};
 use baseline::BlockChange;
+
+use crate::classifier::features::bytes_of_copy;
+use crate::classifier::periods::View;
+use crate::classifier::seen::Match;
+use crate::classifier::verdict::assess;
+use crate::{Classifier, Result, Shift, Subject};
 
 /// A model relies on something if undoing its change moves the probabilities by this share of how far
 /// they lie from their mean.
@@ -31,74 +29,6 @@ const RELIANCE: f32 = 0.05;
 const MOST_TRIALS: usize = 8;
 /// The nodes by which the graph of training is recognised.
 const RECOGNISED_BY: usize = 256;
-
-/// One way in which data differs from the data that a classifier was fitted to.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Shift {
-    /// What changed.
-    pub subject: Subject,
-    /// How, in words.
-    pub change: String,
-    /// Whether the change is gross, and the model relies on what changed. Predicting then stops, unless
-    /// [shift is allowed](Classifier::allow_shift).
-    pub is_gross: bool,
-}
-
-/// What a [`Shift`] is about.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Subject {
-    /// The column of the nodes table with this name.
-    Column(String),
-    /// The features that were given as a matrix.
-    Features,
-    /// The neighbours' ids, where they are the features.
-    NeighbourIds,
-    /// The degrees, the direction or the weights.
-    Edges,
-}
-
-impl fmt::Display for Shift {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.subject {
-            Subject::Column(name) => write!(f, "column {name:?}"),
-            Subject::Features => write!(f, "the features"),
-            Subject::NeighbourIds => write!(f, "the neighbours' ids"),
-            Subject::Edges => write!(f, "the edges"),
-        }?;
-        write!(f, ": {}", self.change)
-    }
-}
-
-impl Subject {
-    fn of(block: &FeatureBlock) -> Self {
-        match block.source {
-            Source::Column(_) => Self::Column(block.name.clone()),
-            Source::Matrix => Self::Features,
-            Source::Neighbours => Self::NeighbourIds,
-            Source::Degrees => Self::Edges,
-        }
-    }
-}
-
-/// A difference from training, before it is known whether the model relies on what changed.
-struct Change {
-    text: String,
-    is_gross: bool,
-}
-
-impl Change {
-    /// A change of this `size`, if it is at least `mild`.
-    fn graded(size: f32, mild: f32, gross: f32, text: impl FnOnce() -> String) -> Option<Self> {
-        (size >= mild.min(gross)).then(|| Self { text: text(), is_gross: size >= gross })
-    }
-
-    fn about(self, subject: Subject, is_relied_on: bool) -> Shift {
-        let aside = if self.is_gross && !is_relied_on { ", but the model hardly relies on that" } else { "" };
-        Shift { subject, change: self.text + aside, is_gross: self.is_gross && is_relied_on }
-    }
-}
 
 impl Classifier {
     /// How `view` differs from training. `probabilities` are the model's own on it, and `far` its far nodes.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Change;
+use super::finding::Change;
 
 /// The quantiles that are kept, from the 1% one to the 99% one, and the values that it takes to know them.
 const QUANTILES: usize = 17;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Change;
+use super::finding::Change;
 
 /// A token that this many of the sampled nodes had is no accident of the sample.
 const COMMON: u32 = 10;

@@ -6,7 +6,7 @@ use nodewise::datasets::Planted;
 use nodewise::graph::{Dataset, Neighbourhood};
 use nodewise::kernels::VectorPath;
 use nodewise::layers::Parameters;
-use nodewise::models::{Fitted, Input, Recipe, Task, Trained, names};
+use nodewise::models::{Checkpoint, Fitted, Input, Recipe, Task, names};
 
 /// Large enough that its ops are cut into several tasks.
 fn data() -> Dataset {
@@ -74,7 +74,7 @@ fn is_rebuilt_whole_from_its_settings_and_weights() {
     for recipe in recipes("2") {
         let fitted = recipe.fit(&task, 0).unwrap();
         let recipe = serde_json::from_str(&serde_json::to_string(fitted.recipe()).unwrap()).unwrap();
-        let trained = Trained { weights: fitted.weights().clone(), history: fitted.history().clone() };
+        let trained = Checkpoint { weights: fitted.weights().clone(), history: fitted.history().clone() };
         let rebuilt = Fitted::new(recipe, fitted.shape(), trained, &Device::Cpu).unwrap();
         let input = task.input().unwrap();
         assert!(

@@ -1,5 +1,7 @@
 use std::path::{Path, PathBuf};
 
+pub(crate) use nodewise_tables::error::{Parsed, ensure};
+
 use crate::Benchmark;
 
 /// Why a dataset could not be read, fetched or generated.
@@ -40,24 +42,20 @@ pub enum Error {
 /// The result of this crate's fallible functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// The result of a step that does not know which file it is working on.
-pub(crate) type Parsed<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+impl From<nodewise_tables::Error> for Error {
+    fn from(error: nodewise_tables::Error) -> Self {
+        match error {
+            nodewise_tables::Error::Read { path, cause } => Self::Read { path, cause },
+            nodewise_tables::Error::Graph(cause) => Self::Graph(cause),
+            other => Self::Setting(other.to_string()),
+        }
+    }
+}
 
 /// Runs `work`, and blames the file at `path` for its failure.
 pub(crate) fn in_file<T>(path: &Path, work: impl FnOnce() -> Parsed<T>) -> Result<T> {
     work().map_err(|cause| match cause.downcast::<Error>() {
         Ok(already_named) => *already_named,
-        Err(cause) => Error::Read { path: path.into(), cause: cause.to_string() },
+        Err(cause) => nodewise_tables::error::blame(path, cause).into(),
     })
 }
-
-/// Returns a [`Parsed`] error with this message unless the condition holds.
-macro_rules! ensure {
-    ($condition:expr, $($message:tt)+) => {
-        let holds: bool = $condition;
-        if !holds {
-            return Err(format!($($message)+).into());
-        }
-    };
-}
-pub(crate) use ensure;

@@ -8,40 +8,24 @@
 //!
 //! Every benchmark is an undirected, unweighted graph without self-loops.
 
-mod assemble;
-mod benchmark;
-mod blogcatalog;
-mod cell;
-mod checksum;
-mod cora;
-#[cfg(feature = "download")]
-mod download;
+mod benchmarks;
 mod error;
-mod left_out;
-mod npy;
-mod npz;
-mod number_table;
-mod ogb;
-mod pickle;
-mod planetoid;
-mod planted;
-mod ppi;
-mod scipy;
-mod source;
-mod store;
-pub mod tables;
+mod formats;
+mod generated;
+mod readers;
 
-pub use benchmark::Benchmark;
-pub use blogcatalog::read_blogcatalog;
-pub use cora::{cora, cora_ids};
+pub use benchmarks::benchmark::Benchmark;
+pub use benchmarks::cora::{cora, cora_ids};
 #[cfg(feature = "download")]
-pub use download::Progress;
+pub use benchmarks::download::Progress;
+pub use benchmarks::store::Store;
 pub use error::{Error, Result};
-pub use left_out::LeftOut;
-pub use npy::{map_npy, read_npy};
-pub use npz::read_npz;
-pub use ogb::read_ogb;
-pub use planetoid::read_planetoid;
-pub use planted::Planted;
-pub use ppi::read_ppi;
-pub use store::Store;
+pub use generated::left_out::LeftOut;
+pub use generated::planted::Planted;
+pub use nodewise_tables as tables;
+pub use nodewise_tables::binary::npy::{map_npy, read_npy};
+pub use readers::blogcatalog::read_blogcatalog;
+pub use readers::npz::read_npz;
+pub use readers::ogb::read_ogb;
+pub use readers::planetoid::read_planetoid;
+pub use readers::ppi::read_ppi;

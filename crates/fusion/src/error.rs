@@ -99,3 +99,11 @@ pub(crate) fn expect_all(
 pub(crate) fn expect_fractions(what: &'static str, values: &[f64]) -> Result<()> {
     expect_all(what, values, "from 0 to 1", |value| (0.0..=1.0).contains(&value))
 }
+
+impl std::str::FromStr for crate::Rule {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|rule| rule.name() == name).ok_or_else(|| Error::UnknownRule(name.into()))
+    }
+}

@@ -20,6 +20,7 @@
 mod cells;
 mod densities;
 mod error;
+mod fit;
 mod fusion;
 mod input;
 mod lambda;
@@ -31,5 +32,5 @@ pub use densities::densities;
 pub use error::{Error, Result};
 pub use fusion::Fusion;
 pub use input::Truth;
-pub use measure::{MAX_MEMBERS, Measure};
-pub use rule::Rule;
+pub use measure::Measure;
+pub use rule::{MAX_MEMBERS, Rule};

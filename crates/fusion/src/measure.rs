@@ -1,11 +1,9 @@
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
+use crate::Rule;
 use crate::error::{Error, Result, expect_all, expect_fractions, expect_members, expect_size};
 use crate::lambda;
-
-/// The most members that a measure or a fusion takes.
-pub const MAX_MEMBERS: usize = 256;
 
 /// Densities below this count as 0, which keeps λ finite; sums this near 1 count as 1.
 const NEGLIGIBLE: f64 = 1e-12;
@@ -229,6 +227,17 @@ impl From<Measure> for Saved {
         match measure.0 {
             Kind::Lambda { densities, .. } => Self::Densities(densities),
             Kind::General { worths } => Self::Sets(worths),
+        }
+    }
+}
+
+impl Rule {
+    /// The measure of a rule that learns nothing.
+    pub(crate) fn fixed_measure(self, members: usize) -> Result<Option<Measure>> {
+        match self {
+            Self::Mean | Self::Vote => Measure::additive(&vec![1.0; members]).map(Some),
+            Self::Max => Measure::sugeno(&vec![1.0; members]).map(Some),
+            _ => Ok(None),
         }
     }
 }

@@ -1,11 +1,6 @@
 use std::fmt;
-use std::str::FromStr;
 
-use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
-
-use crate::densities::{accuracies, densities};
-use crate::{Error, Fusion, Measure, Result, Truth, learned};
 
 /// A way to fuse the members' probabilities for each class.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -20,7 +15,7 @@ pub enum Rule {
     /// The members' votes, plus half their mean probability: too little to outweigh a vote, but it
     /// breaks ties and ranks the nodes.
     Vote,
-    /// The Choquet integral, over the λ-measure of the published [`densities`].
+    /// The Choquet integral, over the λ-measure of the published [`densities`](crate::densities).
     #[default]
     Choquet,
     /// The Sugeno integral, over the same measure.
@@ -55,42 +50,6 @@ impl Rule {
             Self::ChoquetLearned => "choquet-learned",
         }
     }
-
-    /// Fits the rule on each member's probabilities (nodes × classes) for the validation nodes.
-    /// `Mean`, `Max` and `Vote` learn nothing, so for them there may be no nodes.
-    pub fn fit(self, members: &[ArrayView2<f32>], truth: Truth) -> Result<Fusion> {
-        let fixed = self.fixed_measure(members.len())?;
-        let classes = match truth.check(members) {
-            Err(Error::Truth(nodewise_metrics::Error::Empty(_))) if fixed.is_some() => members[0].ncols(),
-            shape => shape?.1,
-        };
-        let measures = match (fixed, self) {
-            (Some(measure), _) => vec![measure; classes],
-            (_, Self::WeightedMean) => {
-                let weights = members.iter().map(|&member| Ok(accuracies(member, truth)?.sum()));
-                vec![Measure::additive(&weights.collect::<Result<Vec<_>>>()?)?; classes]
-            }
-            (_, Self::ChoquetLearned) => return learned::fit(members, truth),
-            _ => {
-                let table = densities(members, truth)?;
-                table
-                    .rows()
-                    .into_iter()
-                    .map(|class| Measure::sugeno(&class.to_vec()))
-                    .collect::<Result<_>>()?
-            }
-        };
-        Fusion::new(self, measures, truth.is_multi_label())
-    }
-
-    /// The measure of a rule that learns nothing.
-    pub(crate) fn fixed_measure(self, members: usize) -> Result<Option<Measure>> {
-        match self {
-            Self::Mean | Self::Vote => Measure::additive(&vec![1.0; members]).map(Some),
-            Self::Max => Measure::sugeno(&vec![1.0; members]).map(Some),
-            _ => Ok(None),
-        }
-    }
 }
 
 impl fmt::Display for Rule {
@@ -99,10 +58,5 @@ impl fmt::Display for Rule {
     }
 }
 
-impl FromStr for Rule {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Self::ALL.into_iter().find(|rule| rule.name() == name).ok_or_else(|| Error::UnknownRule(name.into()))
-    }
-}
+/// The most members that a measure or a fusion takes.
+pub const MAX_MEMBERS: usize = 256;

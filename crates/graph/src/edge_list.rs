@@ -2,8 +2,19 @@
 
 use rayon::prelude::*;
 
-use crate::Direction;
 use crate::error::{Error, Result, expect_indexable};
+use serde::{Deserialize, Serialize};
+
+/// Which way messages travel along an edge.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Direction {
+    /// Both ways. `(a, b)` and `(b, a)` are then the same edge.
+    #[default]
+    Undirected,
+    /// From source to target only.
+    Directed,
+}
 
 /// The rows of one task.
 pub(crate) const ROWS_PER_TASK: usize = 4096;

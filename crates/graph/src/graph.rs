@@ -1,21 +1,8 @@
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::Pattern;
-use crate::edge_list::{compress, fold_repeats};
+use crate::edge_list::{Direction, compress, fold_repeats};
 use crate::error::{Error, Result, expect_indexable, expect_nodes, expect_size};
-
-/// Which way messages travel along an edge.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Direction {
-    /// Both ways. `(a, b)` and `(b, a)` are then the same edge.
-    #[default]
-    Undirected,
-    /// From source to target only.
-    Directed,
-}
 
 /// A validated graph. Cloning shares the storage.
 ///

@@ -35,11 +35,13 @@ mod sparse;
 mod split;
 pub mod walks;
 
+#[doc(hidden)]
 pub use attachments::Attachments;
 pub use dataset::Dataset;
+pub use edge_list::Direction;
 pub use error::{Error, Result};
 pub use features::{FeatureView, Features};
-pub use graph::{Direction, Graph};
+pub use graph::Graph;
 pub use grown::Grown;
 pub use labels::Labels;
 pub use neighbourhood::{Neighbourhood, Neighbours};

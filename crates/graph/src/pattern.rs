@@ -129,6 +129,7 @@ impl Pattern {
     }
 
     /// What other crates keep with it.
+    #[doc(hidden)]
     pub fn attachments(&self) -> &Attachments {
         &self.attachments
     }

@@ -105,6 +105,7 @@ impl SparseMatrix {
     }
 
     /// What other crates keep with it.
+    #[doc(hidden)]
     pub fn attachments(&self) -> &Attachments {
         &self.0.attachments
     }

@@ -13,53 +13,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use candle_core::backprop::GradStore;
-use candle_core::op::BackpropOp;
-use candle_core::{Result, Storage, Tensor, TensorId};
+use candle_core::{Result, Tensor, TensorId};
 
 use crate::Error;
+use crate::gradient::{Fresh, Gradient};
 use crate::operand::Operand;
-
-/// A matrix that a device body has just computed.
-pub(crate) struct Fresh {
-    pub storage: Storage,
-    pub rows: usize,
-    pub width: usize,
-}
-
-impl From<Fresh> for Operand {
-    fn from(Fresh { storage, rows, width }: Fresh) -> Self {
-        let tensor = Tensor::from_storage(storage, (rows, width), BackpropOp::none(), false);
-        Self { tensor, rows, width }
-    }
-}
-
-/// A gradient on its way to an input.
-pub(crate) enum Gradient {
-    /// Nothing else holds it, so more can be added to it in place.
-    Fresh(Fresh),
-    Shared(Operand),
-}
-
-impl From<Fresh> for Gradient {
-    fn from(fresh: Fresh) -> Self {
-        Self::Fresh(fresh)
-    }
-}
-
-impl From<Operand> for Gradient {
-    fn from(shared: Operand) -> Self {
-        Self::Shared(shared)
-    }
-}
-
-impl From<Gradient> for Operand {
-    fn from(gradient: Gradient) -> Self {
-        match gradient {
-            Gradient::Fresh(fresh) => fresh.into(),
-            Gradient::Shared(shared) => shared,
-        }
-    }
-}
 
 /// The gradient of each input, in order. It may be `None` only where it is not wanted.
 pub(crate) type Gradients = Vec<Option<Gradient>>;
@@ -205,7 +163,7 @@ impl Slot {
     fn add(&self, part: Gradient) -> Result<()> {
         let earlier = lock(&self.0).take();
         let sum = match earlier {
-            Some(earlier) => crate::ops::rows::sum(earlier, part)?.into(),
+            Some(earlier) => crate::ops::rows::sum::sum(earlier, part)?.into(),
             None => part,
         };
         *lock(&self.0) = Some(sum);

@@ -29,6 +29,7 @@ mod cpu;
 mod cuda;
 mod dropout;
 mod error;
+mod gradient;
 mod operand;
 mod ops;
 mod recycling;

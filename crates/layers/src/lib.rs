@@ -22,54 +22,35 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod adam;
-mod cache;
-mod cheb;
-mod diffusion;
-mod edge_attention;
+mod convolution;
+mod dense;
 mod error;
-mod fast_gcn;
-mod gat;
-mod gcn;
-mod generalised;
-mod jump;
-mod linear;
-mod lstm;
-mod meter;
-mod node_rows;
-mod norm;
-mod outline;
-mod parameters;
-mod pass;
-mod powers;
-mod prepared;
-mod rowwise;
-mod sage;
-mod san;
+mod input;
+mod training;
 
-pub use adam::{Adam, AdamSettings};
 use candle_core::{Result, Tensor};
-pub use cheb::ChebConv;
-pub use diffusion::DiffusionConv;
-pub use edge_attention::{AttentionWeight, EdgeAttention};
+pub use convolution::cheb::ChebConv;
+pub use convolution::diffusion::DiffusionConv;
+pub use convolution::fast_gcn::FastGcnConv;
+pub use convolution::gat::{GatConv, GatSettings};
+pub use convolution::gcn::GcnConv;
+pub use convolution::generalised::{Aggregation, GenConv};
+pub use convolution::sage::{Aggregator, SageConv};
+pub use convolution::san::SanConv;
+pub use dense::jump::{Jump, LayerAttention};
+pub use dense::linear::Linear;
+pub use dense::norm::{NormKind, NormLayer};
 pub use error::Error;
-pub use fast_gcn::FastGcnConv;
-pub use gat::{GatConv, GatSettings};
-pub use gcn::GcnConv;
-pub use generalised::{Aggregation, GenConv};
-pub use jump::{Jump, LayerAttention};
-pub use linear::Linear;
-pub use meter::Meter;
-pub use node_rows::NodeRows;
+pub use input::edge_attention::{AttentionWeight, EdgeAttention};
+#[doc(hidden)]
+pub use input::meter::Meter;
+pub use input::node_rows::NodeRows;
+pub use input::prepared::{Block, PreparedGraph, sum_of_powers};
 use nodewise_kernels::{Activation, Dropout, Norm, activate};
-pub use norm::{NormKind, NormLayer};
-pub use outline::Outline;
-pub use parameters::{Parameters, Weights, glorot};
-pub use pass::Pass;
-pub use powers::sum_of_powers;
-pub use prepared::{Block, PreparedGraph};
-pub use sage::{Aggregator, SageConv};
-pub use san::SanConv;
+pub use training::adam::{Adam, AdamSettings};
+pub use training::outline::Outline;
+pub use training::parameters::{Parameters, Weights, glorot};
+pub use training::pass::Pass;
 
 /// A layer that gives each target of a block a new row, from the rows of its sources.
 pub trait GraphLayer: Send + Sync {

@@ -1,5 +1,3 @@
-use crate::memory::in_words;
-
 /// Why a model could not be trained or used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -48,6 +46,7 @@ pub enum Error {
     },
     /// A run does not fit its share of the memory. [`Memory::repeat`](crate::Memory::repeat) then runs it alone.
     #[error("this run does not fit the memory beside the others")]
+    #[doc(hidden)]
     Crowded,
     /// The data does not allow what was asked.
     #[error("{0}")]
@@ -98,4 +97,13 @@ pub(crate) fn expect_one_label(method: &str, multi_label: bool) -> Result<()> {
         )));
     }
     Ok(())
+}
+
+/// Such as `1.25 GB`.
+pub(crate) fn in_words(bytes: usize) -> String {
+    match bytes as f64 {
+        bytes @ 1e9.. => format!("{:.2} GB", bytes / 1e9),
+        bytes @ 1e6.. => format!("{:.1} MB", bytes / 1e6),
+        bytes => format!("{:.1} kB", bytes / 1e3),
+    }
 }

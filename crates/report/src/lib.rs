@@ -21,5 +21,5 @@ mod plot;
 
 pub use error::{Error, Result};
 pub use map::EmbeddingMap;
-pub use page::{Example, Neighbour, Page, Scored};
+pub use page::{Example, Neighbour, Page, PartScores};
 pub use plot::{BarChart, LineChart, ScatterMap};

@@ -5,8 +5,9 @@ use nodewise_metrics::argmax;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
+use crate::Levels;
 use crate::abstention::{least_confidence, most_novelty};
-use crate::error::{Error, Result, expect_finite, expect_share, expect_size};
+use crate::error::{Error, Result, expect_finite, expect_size};
 use crate::novelty::Novelty;
 use crate::rows::members;
 use crate::{Abstention, Centroids, Conformal, Outputs, Scaling, aps_scores, class_thresholds};
@@ -15,34 +16,6 @@ use crate::{Abstention, Centroids, Conformal, Outputs, Scaling, aps_scores, clas
 const FEWEST_REFERENCE_NODES: usize = 10;
 /// Where too few nodes show how much novelty is usual, this many deviations are too much.
 const PLAINLY_NOVEL: f32 = 5.0;
-
-/// The rates that the sets and the thresholds aim for.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Levels {
-    /// How often a node's set holds its true class.
-    pub coverage: f64,
-    /// How often the predictions that are confident enough to act on are right.
-    pub accuracy: f64,
-    /// How often a node of a known class is called novel.
-    pub false_alarms: f64,
-}
-
-impl Default for Levels {
-    /// 90%, 90% and 5%.
-    fn default() -> Self {
-        Self { coverage: 0.9, accuracy: 0.9, false_alarms: 0.05 }
-    }
-}
-
-impl Levels {
-    /// Refuses a rate that is not strictly between 0 and 1.
-    pub fn check(&self) -> Result<()> {
-        expect_share("coverage", self.coverage)?;
-        expect_share("accuracy", self.accuracy)?;
-        expect_share("false_alarms", self.false_alarms)
-    }
-}
 
 /// Takes a random third of the validation nodes out of `split`, and returns them, ascending.
 pub fn set_aside(split: &mut Split, seed: u64) -> Vec<u32> {
@@ -146,7 +119,7 @@ impl Trust {
         let are_few = levels.are_few(&labels.select(calibration)?.class_counts(), &counts);
         let held_out = [calibration, if are_few { valid } else { &[] }].concat();
         let (logits, truth) = unseen(&held_out)?;
-        let scored = Scored::new(logits.view(), &scaling)?;
+        let scored = Unthresholded::new(logits.view(), &scaling)?;
         let members = members(&truth, scored.predicted.dim())?;
         let conformal =
             class_thresholds::fit(scored.scores.view(), members.view(), &levels.promises(&counts), levels);
@@ -165,8 +138,8 @@ impl Trust {
     /// Judges the nodes of any graph by the same model's outputs.
     pub fn assess(&self, outputs: Outputs) -> Result<Assessment> {
         outputs.check()?;
-        let Scored { probabilities, predicted, confidence, scores } =
-            Scored::new(outputs.logits, &self.0.scaling)?;
+        let Unthresholded { probabilities, predicted, confidence, scores } =
+            Unthresholded::new(outputs.logits, &self.0.scaling)?;
         let novelty =
             self.0.novelty.scores(outputs, probabilities.view(), self.0.scaling.is_multi_label())?;
         let candidates = self.0.conformal.sets(scores.view())?;
@@ -210,7 +183,7 @@ impl TryFrom<Parts> for Trust {
 }
 
 /// What logits say of some nodes, before any threshold is applied.
-struct Scored {
+struct Unthresholded {
     probabilities: Array2<f32>,
     predicted: Array2<bool>,
     confidence: Array1<f32>,
@@ -218,7 +191,7 @@ struct Scored {
     scores: Array2<f32>,
 }
 
-impl Scored {
+impl Unthresholded {
     fn new(logits: ArrayView2<f32>, scaling: &Scaling) -> Result<Self> {
         let (probabilities, multi_label) = (scaling.probabilities(logits)?, scaling.is_multi_label());
         let (predicted, confidence) = choose(logits, probabilities.view(), multi_label)?;

@@ -7,7 +7,7 @@ use approx::assert_abs_diff_eq;
 use nodewise::candle_core::Device;
 use nodewise::datasets::Planted;
 use nodewise::graph::{Dataset, Direction, Features, Graph, Labels, Neighbourhood};
-use nodewise::models::{Architecture, Gdr, Input, Job, Recipe, Task};
+use nodewise::models::{Architecture, FitContext, Gdr, Input, Recipe, Task};
 use nodewise::ndarray::Array2;
 
 const VARIANTS: [&str; 13] = [
@@ -112,7 +112,7 @@ fn gdr_finds_the_same_weights_from_only_the_rows_that_matter() -> Result<()> {
     let mut gdr = Gdr::default();
     (gdr.attention.input_dropout, gdr.attention.dropout, gdr.attention.attention_dropout) = (0.0, 0.0, 0.0);
     let training = Recipe::new(gdr).with("epochs", "5")?.training;
-    let job = Job { task: &task, training: &training, seed: 0, progress: &|_| () };
+    let job = FitContext { task: &task, training: &training, seed: 0, progress: &|_| () };
     let (short, whole) = (gdr.fit(job)?.history.epochs, job.train(&gdr)?.history.epochs);
     for (short, whole) in short.iter().zip(whole) {
         assert_abs_diff_eq!(short.train_loss, whole.train_loss, epsilon = 1e-3);

@@ -8,7 +8,7 @@ use nodewise_graph::Pattern;
 use rayon::prelude::*;
 
 use super::memory::{allocate, fresh, read};
-use crate::autograd::{Fresh, Gradient};
+use crate::gradient::{Fresh, Gradient};
 
 /// Elements touched by one task: enough to outweigh handing it over, few enough to stay in cache.
 const CHUNK_ELEMENTS: usize = 1 << 16;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use candle_core::{CpuStorage, InplaceOp1, Layout, Result, Storage, StorageRef, Tensor};
 
 use crate::Error;
-use crate::autograd::Fresh;
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 
 /// A borrowed row-major matrix.

@@ -2,6 +2,7 @@
 
 mod chunks;
 mod gather;
+pub(crate) mod head_groups;
 mod lanes;
 mod math;
 mod memory;

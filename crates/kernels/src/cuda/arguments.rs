@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use candle_core::{DType, Device, Result, Tensor};
 
+use super::emulation::{Argument, Kind};
 use super::grid::{BLOCK, PACK};
 use super::{Gpu, Grid, card, emulation};
-use crate::autograd::{Fresh, Gradient};
+use crate::gradient::{Fresh, Gradient};
 use crate::operand::Operand;
 use crate::{Dropout, Error};
 
@@ -27,27 +28,6 @@ macro_rules! launch {
     }};
 }
 pub(crate) use launch;
-
-/// The type of a parameter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
-pub(super) enum Kind {
-    Grid = b'G',
-    Floats = b'F',
-    Words = b'W',
-    Out = b'O',
-    Dropout = b'D',
-    Number = b'u',
-    Float = b'f',
-}
-
-/// One argument. A parameter of four bytes is the first word.
-#[derive(Debug, Clone, Copy)]
-#[repr(C)]
-pub struct Argument {
-    pub(super) words: [u32; 4],
-    kind: Kind,
-}
 
 /// A launch in the making. It borrows its buffers, so that none is freed before it is queued.
 pub(crate) struct Call<'a> {

@@ -8,7 +8,7 @@ use candle_core::cuda::cudarc::driver::{CudaContext, DevicePtr, LaunchConfig, Pu
 use candle_core::cuda::{CudaError, CudaStorageSlice, WrapErr};
 use candle_core::{CudaDevice, CudaStorage, Device, Result};
 
-use super::arguments::Argument;
+use super::emulation::Argument;
 use super::grid::BLOCK;
 use crate::Error;
 

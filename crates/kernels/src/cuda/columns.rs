@@ -3,7 +3,7 @@
 use candle_core::Result;
 
 use super::{Gpu, Grid, launch};
-use crate::autograd::Fresh;
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 
 /// Up to this many rows, one launch is quicker than two.

@@ -6,8 +6,28 @@ use std::sync::Arc;
 
 use candle_core::Result;
 
-pub use super::arguments::Argument;
 use crate::Error;
+
+/// The type of a parameter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(super) enum Kind {
+    Grid = b'G',
+    Floats = b'F',
+    Words = b'W',
+    Out = b'O',
+    Dropout = b'D',
+    Number = b'u',
+    Float = b'f',
+}
+
+/// One argument. A parameter of four bytes is the first word.
+#[derive(Debug, Clone, Copy)]
+#[repr(C)]
+pub struct Argument {
+    pub(super) words: [u32; 4],
+    pub(super) kind: Kind,
+}
 
 /// The NaN that fills a fresh buffer, so that an emulator can tell when one is read too early.
 pub(super) const UNWRITTEN: f32 = f32::from_bits(0x7fed_beef);

@@ -2,7 +2,7 @@
 
 use candle_core::{CudaDevice, CudaStorage, Device, Result};
 
-use super::arguments::Argument;
+use super::emulation::Argument;
 use crate::Error;
 
 /// Opens the NVIDIA GPU of this number, from 0. Without the `cuda` feature, as here, it is an error.

@@ -10,7 +10,7 @@ use nodewise_graph::Pattern;
 
 use super::arguments::List;
 use super::{Call, Gpu, Grid, Push, launch};
-use crate::autograd::Fresh;
+use crate::gradient::Fresh;
 
 /// The slot of a segment that is a whole row.
 const WHOLE: u32 = u32::MAX;

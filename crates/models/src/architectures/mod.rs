@@ -1,35 +1,13 @@
-//! One file per model.
+//! Every network, in a file of its own.
 
-mod appnp;
-mod cheb;
-mod correct_and_smooth;
-mod deeper_gcn;
-mod fast_gcn;
-mod gat;
-mod gcn;
-mod gcn_mm;
-mod gcnii;
-mod gcnrn;
-mod gdr;
-mod grand;
-mod jknet;
-mod mlp;
-mod sage;
-mod san;
+mod attention;
+mod basic;
+mod deep;
+mod propagation;
+pub(crate) mod rare_classes;
+pub mod trusted;
 
-pub use appnp::Appnp;
-pub use cheb::Cheb;
-pub use correct_and_smooth::CorrectAndSmooth;
-pub use deeper_gcn::DeeperGcn;
-pub use fast_gcn::FastGcn;
-pub use gat::Gat;
-pub use gcn::Gcn;
-pub use gcn_mm::GcnMm;
-pub use gcnii::Gcnii;
-pub use gcnrn::Gcnrn;
-pub use gdr::Gdr;
-pub use grand::{Grand, GrandLasso};
-pub use jknet::JkNet;
-pub use mlp::Mlp;
-pub use sage::Sage;
-pub use san::San;
+pub use attention::*;
+pub use basic::*;
+pub use deep::*;
+pub use propagation::*;

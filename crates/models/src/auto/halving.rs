@@ -3,11 +3,10 @@
 use nodewise_graph::random::derive_seed;
 use rayon::prelude::*;
 
-use super::Trial;
 use super::portfolio::Candidate;
-use crate::course::Course;
-use crate::runs::is_large;
-use crate::{Error, Fitted, Job, Result};
+use crate::memory::parallel::is_large;
+use crate::train::training_loop::TrainingLoop;
+use crate::{Error, FitContext, Fitted, Result, Trial};
 
 /// The share of the budget that each round may use. After each, the worse half is dropped.
 const ROUNDS: [f64; 3] = [0.25, 0.25, 0.5];
@@ -24,16 +23,21 @@ struct Entrant {
     candidate: Candidate,
     /// From 1 for the portfolio's first candidate toward 0 for its last.
     prior: f64,
-    course: Course,
+    learner: TrainingLoop,
     failure: Option<Error>,
 }
 
 /// The models to fuse, best first, and all that was tried.
-pub(super) fn search(candidates: Vec<Candidate>, work: f64, job: Job) -> Result<(Vec<Fitted>, Vec<Trial>)> {
+pub(super) fn search(
+    candidates: Vec<Candidate>,
+    work: f64,
+    context: FitContext,
+) -> Result<(Vec<Fitted>, Vec<Trial>)> {
     // On a small graph every entrant is alive at once. On a large one, those that wait hold little.
-    let ways = if is_large(job.task.graph()) { 1 } else { candidates.len() + MOST_MEMBERS };
-    let task = &job.task.within(job.task.memory().part(ways));
-    let mut contest = Contest { job: Job { task, ..job }, entrants: Vec::new(), work_left: work };
+    let ways = if is_large(context.task.graph()) { 1 } else { candidates.len() + MOST_MEMBERS };
+    let task = &context.task.within(context.task.memory().part(ways));
+    let mut contest =
+        Contest { context: FitContext { task, ..context }, entrants: Vec::new(), work_left: work };
     let (count, candidates) = (candidates.len(), affordable(candidates, work * ROUNDS[0]));
     let last = candidates.len() - 1;
     for (place, candidate) in candidates.into_iter().enumerate() {
@@ -77,7 +81,7 @@ fn affordable(candidates: Vec<Candidate>, mut work: f64) -> Vec<Candidate> {
 }
 
 struct Contest<'a> {
-    job: Job<'a>,
+    context: FitContext<'a>,
     entrants: Vec<Entrant>,
     work_left: f64,
 }
@@ -85,13 +89,13 @@ struct Contest<'a> {
 impl Contest<'_> {
     fn enter(&mut self, candidate: Candidate, prior: f64) -> Result<usize> {
         let (index, recipe) = (self.entrants.len(), &candidate.recipe);
-        let job = Job {
+        let context = FitContext {
             training: &recipe.training,
-            seed: derive_seed(self.job.seed, "candidate", index as u64),
-            ..self.job
+            seed: derive_seed(self.context.seed, "candidate", index as u64),
+            ..self.context
         };
         self.entrants.push(Entrant {
-            course: Course::new(recipe.model.as_ref(), job)?,
+            learner: TrainingLoop::new(recipe.model.as_ref(), context)?,
             candidate,
             prior,
             failure: None,
@@ -103,8 +107,8 @@ impl Contest<'_> {
     fn enter_again(&mut self, winners: &[usize]) -> Result<Vec<usize>> {
         let (mut work, mut entered) = (self.work_left, Vec::new());
         for &index in winners.iter().cycle().take(MOST_MEMBERS - winners.len()) {
-            let Entrant { candidate, prior, course, .. } = &self.entrants[index];
-            work -= candidate.cost * course.epochs() as f64;
+            let Entrant { candidate, prior, learner, .. } = &self.entrants[index];
+            work -= candidate.cost * learner.epochs() as f64;
             if work >= 0.0 {
                 entered.push(self.enter(candidate.clone(), *prior)?);
             }
@@ -115,18 +119,18 @@ impl Contest<'_> {
     /// Shares `work` equally among those of `running` that are not over, bringing each to `fewest` epochs at least.
     fn train(&mut self, running: &[usize], work: f64, fewest: usize) {
         let is_active =
-            |(index, entrant): &(usize, &mut Entrant)| running.contains(index) && !entrant.course.is_over();
+            |(index, entrant): &(usize, &mut Entrant)| running.contains(index) && !entrant.learner.is_over();
         let active: Vec<&mut Entrant> =
             self.entrants.iter_mut().enumerate().filter(is_active).map(|pair| pair.1).collect();
-        let (share, progress) = (work / active.len() as f64, self.job.progress);
-        let advance = |Entrant { candidate, course, failure, .. }: &mut Entrant| {
-            let before = course.epochs();
-            *failure = course
+        let (share, progress) = (work / active.len() as f64, self.context.progress);
+        let advance = |Entrant { candidate, learner, failure, .. }: &mut Entrant| {
+            let before = learner.epochs();
+            *failure = learner
                 .advance(((share / candidate.cost) as usize).max(fewest.saturating_sub(before)), progress)
                 .err();
-            candidate.cost * (course.epochs() - before) as f64
+            candidate.cost * (learner.epochs() - before) as f64
         };
-        let spent: Vec<f64> = if is_large(self.job.task.graph()) || !self.job.task.device().is_cpu() {
+        let spent: Vec<f64> = if is_large(self.context.task.graph()) || !self.context.task.device().is_cpu() {
             active.into_iter().map(advance).collect()
         } else {
             active.into_par_iter().with_max_len(1).map(advance).collect()
@@ -149,8 +153,8 @@ impl Contest<'_> {
     /// The validation result, with the portfolio's order counting for up to one standard error of it.
     /// So the fewer the validation nodes, the more the order decides.
     fn standing(&self, index: usize) -> f64 {
-        let Entrant { prior, course, failure, .. } = &self.entrants[index];
-        match course.merit() {
+        let Entrant { prior, learner, failure, .. } = &self.entrants[index];
+        match learner.merit() {
             _ if failure.is_some() => f64::NEG_INFINITY,
             None => *prior,
             Some((score, negated_loss)) => score.unwrap_or(negated_loss.into()) + prior * self.noise(index),
@@ -160,15 +164,15 @@ impl Contest<'_> {
     /// Whether an entrant's score trails the `best` one's by a small gap that is also a small part of its
     /// errors. With too few validation nodes to measure such a gap, none does.
     fn is_close(&self, index: usize, best: usize) -> bool {
-        let score = |index: usize| self.entrants[index].course.merit().and_then(|merit| merit.0);
+        let score = |index: usize| self.entrants[index].learner.merit().and_then(|merit| merit.0);
         let within_gap = |(own, best): (f64, f64)| best - own <= USEFUL_GAP.min((1.0 - best) / 3.0);
         self.noise(best) <= USEFUL_GAP && score(index).zip(score(best)).is_some_and(within_gap)
     }
 
     /// About the standard error of an entrant's validation result.
     fn noise(&self, index: usize) -> f64 {
-        let nodes = self.job.task.valid().nodes().len() as f64;
-        match self.entrants[index].course.merit() {
+        let nodes = self.context.task.valid().nodes().len() as f64;
+        match self.entrants[index].learner.merit() {
             None => 0.0,
             // Two more nodes, one right and one wrong, keep a perfect score from looking certain.
             Some((Some(score), _)) => {
@@ -180,13 +184,13 @@ impl Contest<'_> {
     }
 
     fn finish(self, kept: &[usize]) -> Result<(Vec<Fitted>, Vec<Trial>)> {
-        let (task, mut members, mut trials) = (self.job.task, Vec::new(), Vec::new());
-        for (index, Entrant { candidate, course, .. }) in self.entrants.into_iter().enumerate() {
-            let (merit, place) = (course.merit(), kept.iter().position(|&other| other == index));
+        let (task, mut members, mut trials) = (self.context.task, Vec::new(), Vec::new());
+        for (index, Entrant { candidate, learner, .. }) in self.entrants.into_iter().enumerate() {
+            let (merit, place) = (learner.merit(), kept.iter().position(|&other| other == index));
             let (valid_score, valid_loss) = (merit.and_then(|merit| merit.0), merit.map(|merit| -merit.1));
             trials.push(Trial {
                 name: candidate.name,
-                epochs: course.epochs(),
+                epochs: learner.epochs(),
                 valid_score,
                 valid_loss,
                 kept: place.is_some(),
@@ -194,7 +198,7 @@ impl Contest<'_> {
             if let Some(place) = place {
                 members.push((
                     place,
-                    Fitted::new(candidate.recipe, task.shape(), course.finish()?, task.device())?,
+                    Fitted::new(candidate.recipe, task.shape(), learner.finish()?, task.device())?,
                 ));
             }
         }

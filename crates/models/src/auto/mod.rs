@@ -3,6 +3,7 @@
 mod halving;
 mod portfolio;
 mod profile;
+pub(crate) mod search;
 
 use candle_nn::VarBuilder;
 use nodewise_fusion::Rule;
@@ -10,15 +11,14 @@ use nodewise_layers::Weights;
 pub use profile::Profile;
 use serde::{Deserialize, Serialize};
 
+use crate::auto::search::{SEARCH, search_in};
 use crate::ensemble::fuse_members;
-use crate::imbalance::Imbalance;
-use crate::stored::{read_stored, store, stored_in};
+use crate::model::stored::{read_stored, store, stored_in};
 use crate::{
-    Architecture, Ensemble, Error, Fitted, Job, Model, Recipe, Result, Shape, Task, Trained, Training,
+    Architecture, Checkpoint, Ensemble, Error, FitContext, Model, Recipe, Result, Search, Shape, Task,
+    Training,
 };
 
-/// The tensor that holds the [`Search`].
-const SEARCH: &str = "running_search";
 /// The work of effort 1, in the units of a candidate's cost.
 const WORK: f64 = 6e10;
 
@@ -48,34 +48,6 @@ impl Auto {
     }
 }
 
-/// What [`Auto`] saw, tried and chose.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Search {
-    /// What it saw in the data.
-    pub profile: Profile,
-    /// The remedy for rare classes that every model trained with.
-    pub remedy: Imbalance,
-    /// Every model that it trained.
-    pub trials: Vec<Trial>,
-    /// The one model, or the ensemble, that it kept.
-    pub chosen: Recipe,
-}
-
-/// One model that [`Auto`] trained.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Trial {
-    /// A short description, such as `res-sage 4×64`.
-    pub name: String,
-    /// The epochs that it was given.
-    pub epochs: usize,
-    /// Its best monitored score on the validation nodes, if there is one.
-    pub valid_score: Option<f64>,
-    /// Its validation loss at that epoch.
-    pub valid_loss: Option<f32>,
-    /// Whether it is a part of the result.
-    pub kept: bool,
-}
-
 #[typetag::serde(name = "auto")]
 impl Architecture for Auto {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
@@ -97,57 +69,35 @@ impl Architecture for Auto {
         Ensemble::default().training()
     }
 
-    fn fit(&self, job: Job) -> Result<Trained> {
-        let profile = Profile::of(job.task);
+    fn fit(&self, context: FitContext) -> Result<Checkpoint> {
+        let profile = Profile::of(context.task);
         let mut candidates = portfolio::candidates(&profile, self.hops.unwrap_or(usize::MAX));
         for candidate in &mut candidates {
-            candidate.recipe = candidate.recipe.with_changes(&self.training(), job.training)?;
+            candidate.recipe = candidate.recipe.with_changes(&self.training(), context.training)?;
         }
         let remedy = candidates[0].recipe.training.imbalance;
-        let (members, trials) = halving::search(candidates, self.effort * WORK, job)?;
-        let (chosen, mut trained) = match members.as_slice() {
+        let (members, trials) = halving::search(candidates, self.effort * WORK, context)?;
+        let (chosen, mut checkpoint) = match members.as_slice() {
             [only] => (
                 only.recipe().clone(),
-                Trained { weights: only.weights().clone(), history: only.history().clone() },
+                Checkpoint { weights: only.weights().clone(), history: only.history().clone() },
             ),
             _ => {
                 let ensemble = Ensemble {
                     members: members.iter().map(|member| member.recipe().clone()).collect(),
                     rule: Rule::Mean,
                 };
-                (ensemble.into(), fuse_members(&members, Rule::Mean, job.task)?)
+                (ensemble.into(), fuse_members(&members, Rule::Mean, context.task)?)
             }
         };
-        trained
-            .weights
-            .insert(SEARCH.into(), store(&Search { profile, remedy, trials, chosen }, job.task.device())?);
-        Ok(trained)
+        checkpoint.weights.insert(
+            SEARCH.into(),
+            store(&Search { profile, remedy, trials, chosen }, context.task.device())?,
+        );
+        Ok(checkpoint)
     }
 
     fn chosen(&self, weights: &Weights) -> Result<Option<Recipe>> {
         Ok(search_in(weights)?.map(|search| search.chosen))
     }
-}
-
-impl Fitted {
-    /// What was tried and chosen, if this model came from [`Auto`].
-    pub fn search(&self) -> Result<Option<Search>> {
-        search_in(self.weights())
-    }
-
-    /// A recipe to train again in this model's place. For [`Auto`] it is the best member alone, with no more
-    /// epochs than that needed.
-    pub(crate) fn stand_in(&self) -> Result<Recipe> {
-        if self.search()?.is_none() {
-            return Ok(self.recipe().clone());
-        }
-        let first = serde_json::json!(self.recipe()).pointer("/model/members/0").cloned();
-        let mut recipe = first.map_or_else(|| Ok(self.recipe().clone()), Recipe::try_from)?;
-        recipe.training.epochs = (2 * self.history().best_epoch).max(50).min(self.history().epochs.len());
-        Ok(recipe)
-    }
-}
-
-fn search_in(weights: &Weights) -> Result<Option<Search>> {
-    weights.get(SEARCH).map(read_stored).transpose()
 }

@@ -2,10 +2,9 @@
 
 use nodewise_layers::NormKind;
 
-use super::Profile;
 use crate::imbalance::Imbalance;
-use crate::presets::Deep;
-use crate::{Appnp, Gcn, Grand, GrandLasso, Mlp, Monitor, Recipe};
+use crate::recipe::presets::Deep;
+use crate::{Appnp, Gcn, Grand, GrandLasso, Mlp, Monitor, Profile, Recipe};
 
 /// Below this share of labelled nodes, the unlabelled ones are worth learning from.
 const FEW_LABELS: f64 = 0.15;

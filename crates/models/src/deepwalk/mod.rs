@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::skip_gram::{Pairs, SkipGram};
+
 use crate::error::expect_count;
 use crate::{Error, Result};
 

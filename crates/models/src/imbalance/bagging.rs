@@ -1,14 +1,15 @@
 use nodewise_fusion::Rule;
 use serde::{Deserialize, Serialize};
 
-use super::Imbalance;
-use crate::ensemble::MOST_MEMBERS;
 use crate::error::expect_count;
-use crate::{Ensemble, Error, Recipe, Result};
+use crate::{Error, Result};
+
+/// The most members of any ensemble.
+pub(crate) const MOST_MEMBERS: usize = 256;
 
 /// Bagging over any model. Over a GCN, the default is Bagging-GCN (Guo 2023).
 ///
-/// What it fits is an [`Ensemble`] of copies of the model, each of which samples the training nodes.
+/// What it fits is an [`Ensemble`](crate::Ensemble) of copies of the model, each of which samples the training nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Bagging {
@@ -45,18 +46,5 @@ impl Bagging {
             return Err(Error::Setting("a bootstrap sample takes no per_class count".into()));
         }
         self.member_remedy().check()
-    }
-
-    pub(super) fn member_remedy(&self) -> Imbalance {
-        match self.sampling {
-            Sampling::PerClass => Imbalance::UnderSampling { per_class: self.per_class },
-            Sampling::Bootstrap => Imbalance::Bootstrap,
-        }
-    }
-
-    pub(super) fn ensemble(&self, base: &Recipe) -> Recipe {
-        let mut member = base.clone();
-        member.training.imbalance = self.member_remedy();
-        Ensemble { members: vec![member; self.members], rule: self.rule }.into()
     }
 }

@@ -7,8 +7,9 @@ use candle_core::Tensor;
 use nodewise_graph::random::derive_seed;
 use nodewise_kernels::{ClassTargets, cross_entropy, propagate, select_rows};
 
+use super::remedy::Imbalance;
 use super::smote::Synthetic;
-use super::{Imbalance, largest};
+use crate::data::skew::largest;
 use crate::{Error, Labelled, Result, Task};
 
 /// The cross-entropy of nodes with one class each, as a remedy changes it. Clones share a count of calls.

@@ -1,9 +1,11 @@
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Value, json};
 
-use super::{Bagging, SelfTraining, sampling, smote};
+use super::bagging::{Bagging, Sampling};
+use super::sampling::MOST_PER_CLASS;
+use super::self_training::SelfTraining;
 use crate::error::{expect_count, expect_one_label};
-use crate::{Error, Fitted, Job, Progress, Recipe, Result, Task, Training};
+use crate::{Error, Result, Task};
 
 /// A remedy for rare classes. All but a plain bootstrap need one label per node.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -92,7 +94,7 @@ impl Imbalance {
     pub(crate) fn check(&self) -> Result<()> {
         match self {
             Self::UnderSampling { per_class: Some(count) } => {
-                expect_count("per_class", *count, sampling::MOST_PER_CLASS)
+                expect_count("per_class", *count, MOST_PER_CLASS)
             }
             Self::Bagging(bagging) => bagging.check(),
             Self::SelfTraining(self_training) => self_training.check(),
@@ -109,37 +111,16 @@ impl Imbalance {
     }
 
     /// Refuses labels that it cannot balance.
-    pub(super) fn expect_fit_for(&self, task: &Task) -> Result<()> {
+    pub(crate) fn expect_fit_for(&self, task: &Task) -> Result<()> {
         if self.balances() { expect_one_label(&self.name(), task.shape().multi_label) } else { Ok(()) }
     }
 }
 
-impl Recipe {
-    /// Applies a remedy that works around the training loop, and passes on one that works inside it.
-    pub(crate) fn fit_with_remedy(&self, task: &Task, seed: u64, progress: Progress) -> Result<Fitted> {
-        let remedy = self.training.imbalance;
-        remedy.expect_fit_for(task)?;
-        let job = Job { task, training: &self.training, seed, progress };
-        let without = |task: Task| {
-            let monitor = self.training.monitor.for_task(job.task, remedy);
-            let training = Training { imbalance: Imbalance::None, monitor, ..self.training.clone() };
-            self.model.fit(Job { task: &task, training: &training, ..job })
-        };
-        let on = |positions: Vec<u32>| without(task.with_train(task.train().subset(&positions)?)?);
-        let labels = task.train().labels();
-        let trained = match remedy {
-            Imbalance::Bagging(bagging) => {
-                return bagging.ensemble(self).fit_with_progress(task, seed, progress);
-            }
-            Imbalance::SelfTraining(self_training) => self_training.fit(self, job),
-            Imbalance::OverSampling => on(sampling::over(labels, seed)),
-            Imbalance::UnderSampling { per_class } => on(sampling::under(labels, per_class, seed)),
-            Imbalance::Bootstrap => on(sampling::bootstrap(labels, seed)),
-            Imbalance::Smote => without(smote::with_new_nodes(task, seed)?),
-            Imbalance::None | Imbalance::ReWeight | Imbalance::EmbedSmote | Imbalance::BalancedSoftmax => {
-                self.model.fit(job)
-            }
-        }?;
-        Fitted::new(self.clone(), task.shape(), trained, task.device())
+impl Bagging {
+    pub(crate) fn member_remedy(&self) -> Imbalance {
+        match self.sampling {
+            Sampling::PerClass => Imbalance::UnderSampling { per_class: self.per_class },
+            Sampling::Bootstrap => Imbalance::Bootstrap,
+        }
     }
 }

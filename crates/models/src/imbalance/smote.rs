@@ -9,8 +9,8 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::largest;
-use crate::fitted::to_array;
+use crate::data::skew::largest;
+use crate::predict::arrays::to_array;
 use crate::{Labelled, Result, Task};
 
 /// In a larger class, the nearest are sought among this many random classmates, so the time stays linear.
@@ -19,7 +19,7 @@ const MOST_CANDIDATES: usize = 128;
 const NEAREST_BY_FEATURES: usize = 5;
 
 /// A new point, `share` of the way from one labelled point to another of its class.
-pub(super) struct Between {
+pub(crate) struct Between {
     pub from: u32,
     pub to: u32,
     share: f32,
@@ -27,7 +27,7 @@ pub(super) struct Between {
 }
 
 /// The new points that make each class, unless it is empty, as large as the largest.
-pub(super) struct Synthetic {
+pub(crate) struct Synthetic {
     pub points: Vec<Between>,
     labelled: usize,
 }
@@ -94,7 +94,7 @@ fn squared_distance(rows: ArrayView2<f32>, a: u32, b: u32) -> f32 {
 }
 
 /// The task with SMOTE's new nodes among its training nodes.
-pub(super) fn with_new_nodes(task: &Task, seed: u64) -> Result<Task> {
+pub(crate) fn with_new_nodes(task: &Task, seed: u64) -> Result<Task> {
     let (train, width) = (task.train(), task.features().width());
     let own = task.features().select(train.nodes())?;
     let (new, features) = match own.view() {
@@ -124,5 +124,5 @@ pub(super) fn with_new_nodes(task: &Task, seed: u64) -> Result<Task> {
     let nodes = train.nodes().iter().copied().chain((task.graph().nodes() as u32..).take(parents.len()));
     let classes = train.classes().into_iter().chain(new.classes()).map(Some);
     let labels = Labels::single(train.labels().classes(), classes.collect())?;
-    task.with_listeners(&parents, features)?.with_train(Labelled::new(nodes.collect(), labels)?)
+    task.with_synthetic_nodes(&parents, features)?.with_train(Labelled::new(nodes.collect(), labels)?)
 }

@@ -27,7 +27,7 @@ pub struct Page {
     /// Each class's number of training nodes.
     pub training_counts: Vec<usize>,
     /// The figures on nodes that the model did not train on.
-    pub scored: Option<Scored>,
+    pub scored: Option<PartScores>,
     /// Named curves of (epoch, loss).
     pub losses: Vec<(String, Vec<(f64, f64)>)>,
     /// A row of (x, y) per point of the map.
@@ -42,7 +42,7 @@ pub struct Page {
 
 /// A model's figures on some labelled nodes.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Scored {
+pub struct PartScores {
     /// Which nodes they are, such as `test`.
     pub part: String,
     /// The model's name and its figures.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use nodewise_metrics::Summary;
 
 use super::html::{framed, name, percent, section, table, text};
-use super::{Page, Scored};
+use super::{Page, PartScores};
 use crate::LineChart;
 use crate::error::{Result, expect_size};
 
@@ -13,7 +13,7 @@ use crate::error::{Result, expect_size};
 const MATRIX_CLASSES: usize = 20;
 const MISTAKES_LISTED: usize = 10;
 
-pub(super) fn sections(page: &Page, scored: &Scored) -> Result<String> {
+pub(super) fn sections(page: &Page, scored: &PartScores) -> Result<String> {
     let classes = page.class_names.len();
     let confused = scored.confusions.keys().map(|&(truth, predicted)| truth.max(predicted) as usize + 1);
     expect_size("classes in the scores", classes, scored.model.1.classes.len())?;
@@ -29,7 +29,7 @@ pub(super) fn sections(page: &Page, scored: &Scored) -> Result<String> {
     Ok(parts.concat())
 }
 
-fn overall(page: &Page, scored: &Scored) -> String {
+fn overall(page: &Page, scored: &PartScores) -> String {
     let heads = ["Method", "Accuracy", "Balanced accuracy", "Macro-F1", "Micro-F1", "AUROC", "AUPR"];
     let row = |(method, scores): &(String, Summary)| {
         let always = [scores.accuracy, scores.balanced_accuracy, scores.macro_f1, scores.micro_f1].map(Some);
@@ -50,7 +50,7 @@ fn overall(page: &Page, scored: &Scored) -> String {
     )
 }
 
-fn per_class(page: &Page, scored: &Scored, by_size: &[usize]) -> String {
+fn per_class(page: &Page, scored: &PartScores, by_size: &[usize]) -> String {
     let nodes = format!("Nodes in {}", text(&scored.part));
     let heads = ["Class", "Nodes in training", &nodes, "Precision", "Recall", "F1", "AUROC"];
     let row = |&class: &usize| {
@@ -64,7 +64,7 @@ fn per_class(page: &Page, scored: &Scored, by_size: &[usize]) -> String {
     section("Classes", lead, &table(&heads, 1, by_size.iter().map(row)))
 }
 
-fn confusion(page: &Page, scored: &Scored, by_size: &[usize]) -> String {
+fn confusion(page: &Page, scored: &PartScores, by_size: &[usize]) -> String {
     if scored.confusions.is_empty() {
         return String::new();
     }
@@ -105,7 +105,7 @@ fn confusion(page: &Page, scored: &Scored, by_size: &[usize]) -> String {
 }
 
 /// What the matrix hides when it leaves classes out.
-fn mistakes(page: &Page, scored: &Scored) -> String {
+fn mistakes(page: &Page, scored: &PartScores) -> String {
     let mut wrong: Vec<_> =
         scored.confusions.iter().filter(|((truth, predicted), _)| truth != predicted).collect();
     wrong.sort_by_key(|&(_, count)| Reverse(count));
@@ -120,7 +120,7 @@ fn mistakes(page: &Page, scored: &Scored) -> String {
     )
 }
 
-fn reliability(scored: &Scored) -> Result<String> {
+fn reliability(scored: &PartScores) -> Result<String> {
     let points = scored.reliability.bins.iter().map(|bin| (bin.confidence, bin.accuracy));
     let chart = LineChart::new("Confidence against accuracy", "Confidence", "Share that came true");
     let lead = format!(

@@ -5,8 +5,9 @@ use pulp::Simd;
 
 use super::{Activation, EPSILON, MOMENTUM, Stages, Standardise, Statistics};
 use crate::Dropout;
-use crate::autograd::{Fresh, Gradient, Gradients};
+use crate::autograd::Gradients;
 use crate::cpu::{Chunks, Matrix, dot, exp, fresh, read, sigmoid, sum, vectorised, write};
+use crate::gradient::{Fresh, Gradient};
 use crate::operand::Operand;
 use crate::ops::rows::cpu::add_rows;
 

@@ -1,8 +1,9 @@
 use candle_core::{Result, Tensor};
 
 use super::{Activation, EPSILON, MOMENTUM, Stages, Statistics};
-use crate::autograd::{Fresh, Gradient, Gradients};
+use crate::autograd::Gradients;
 use crate::cuda::{Call, Chunked, Gpu, Grid, InPlace, Push, launch, push};
+use crate::gradient::{Fresh, Gradient};
 use crate::operand::Operand;
 
 pub fn forward(stages: &Stages) -> Result<Fresh> {

@@ -6,8 +6,9 @@ mod cuda;
 use candle_core::{Result, Tensor};
 use serde::{Deserialize, Serialize};
 
-use crate::autograd::{Gradient, Inputs, record_consuming};
+use crate::autograd::{Inputs, record_consuming};
 use crate::cuda::on_device;
+use crate::gradient::Gradient;
 use crate::operand::{ANY, Operand};
 use crate::{Dropout, Error};
 

@@ -5,12 +5,12 @@ use candle_core::Result;
 use nodewise_graph::{Pattern, SparseMatrix};
 
 use crate::Dropout;
-use crate::autograd::Fresh;
+use crate::cpu::head_groups::for_head_groups;
 use crate::cpu::{
     Chunks, Matrix, entries_of, fresh, read, vectorised, weighted_sums, weighted_sums_and_dots,
 };
+use crate::gradient::Fresh;
 use crate::operand::Operand;
-use crate::ops::edge_scores::cpu::for_head_groups;
 
 /// dropout(matrix) · x + addend.
 pub fn sparse_product(

@@ -2,10 +2,10 @@ use candle_core::Result;
 use nodewise_graph::{Pattern, SparseMatrix};
 
 use crate::Dropout;
-use crate::autograd::Fresh;
 use crate::cuda::{Gpu, Grid, Rows, launch};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
-use crate::ops::edge_scores::cuda::edge_dots;
+use crate::ops::edge_scores::dots::edge_dots;
 
 /// dropout(matrix) · x + addend.
 pub fn sparse_product(

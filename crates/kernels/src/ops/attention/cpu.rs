@@ -5,13 +5,15 @@ use candle_core::Result;
 
 use super::Scoring;
 use crate::Dropout;
-use crate::autograd::{Fresh, Gradients};
+use crate::autograd::Gradients;
+use crate::cpu::head_groups::for_head_groups;
 use crate::cpu::{
     Chunks, Matrix, add_product, entries_of, fresh, read, transposed, transposed_product, vectorised,
 };
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 use crate::ops::aggregate::cpu::{gradients, to_targets};
-use crate::ops::edge_scores::cpu::{add_ends, end_totals, for_head_groups};
+use crate::ops::edge_scores::cpu::{add_ends, end_totals};
 use crate::ops::edge_softmax::cpu::{gradient_in_place, softmax_in_place};
 
 /// More weights than this are computed again in the backward pass, to keep them out of a step's peak memory.

@@ -1,8 +1,9 @@
 use candle_core::Result;
 
 use super::Scoring;
-use crate::autograd::{Fresh, Gradients};
+use crate::autograd::Gradients;
 use crate::cuda::{Chunked, Gpu, Grid, launch};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 use crate::ops::aggregate::cuda::{gradients, weighted_sums};
 use crate::ops::edge_scores::cuda::edge_sum_backward;

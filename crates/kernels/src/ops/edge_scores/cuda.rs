@@ -1,9 +1,10 @@
 use candle_core::Result;
 use nodewise_graph::Pattern;
 
+use super::dots::edge_dots;
 use crate::Dropout;
-use crate::autograd::Fresh;
 use crate::cuda::{Gpu, Grid, Rows, launch};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 use crate::ops::aggregate::cuda::{aggregate, weighted_sums};
 
@@ -47,19 +48,4 @@ pub fn edge_totals(rows: &Rows, values: &Operand, factors: Option<&Operand>) -> 
     let mut totals = rows.results(&gpu, values.width)?;
     launch!(gpu, "edge_totals", grid, rows, rows.order.as_ref(), values, factors, &mut totals);
     rows.join_sums(&gpu, totals)
-}
-
-/// [`edge_dot`], followed by dropout.
-pub fn edge_dots(
-    pattern: &Pattern,
-    targets: &Operand,
-    sources: &Operand,
-    heads: usize,
-    dropout: Dropout,
-) -> Result<Fresh> {
-    let (gpu, width) = (Gpu::of(targets), targets.width / heads);
-    let (ends, mut out) = (gpu.ends(pattern)?, gpu.blank(pattern.entries(), heads)?);
-    let grid = Grid::groups(pattern.entries() * heads, width);
-    launch!(gpu, "edge_dots", grid, &ends, targets, sources, heads, width, dropout, &mut out);
-    Ok(out)
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod cpu;
 pub(super) mod cuda;
+pub(crate) mod dots;
 
 use std::sync::Arc;
 

@@ -3,10 +3,11 @@ use std::ops::Range;
 use candle_core::Result;
 use nodewise_graph::Pattern;
 
-use crate::autograd::Fresh;
+use crate::cpu::head_groups::for_head_groups;
 use crate::cpu::{Chunks, Matrix, entries_of, exp, fresh, read, vectorised};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
-use crate::ops::edge_scores::cpu::{each, for_head_groups};
+use crate::ops::edge_scores::cpu::each;
 
 /// Up to this size, scores can be exponentiated and summed without first taking each row's greatest from them.
 const SAFE_SCORE: f32 = 30.0;

@@ -1,8 +1,8 @@
 use candle_core::Result;
 use nodewise_graph::Pattern;
 
-use crate::autograd::Fresh;
 use crate::cuda::{Gpu, Grid, launch};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 use crate::ops::edge_scores::cuda::edge_totals;
 

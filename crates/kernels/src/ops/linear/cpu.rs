@@ -2,8 +2,8 @@ use candle_core::Result;
 use nodewise_graph::{FeatureView, Features};
 
 use crate::Error;
-use crate::autograd::Fresh;
 use crate::cpu::{Chunks, Matrix, add_product, fresh, read, transposed, transposed_product};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 
 pub fn product(x: &Operand, weight: &Operand, addend: Option<&Operand>) -> Result<Fresh> {

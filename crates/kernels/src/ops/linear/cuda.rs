@@ -4,7 +4,7 @@ use candle_core::backend::BackendStorage;
 use candle_core::{DType, Layout, Result, Storage, Tensor};
 
 use crate::Error;
-use crate::autograd::Fresh;
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 use crate::ops::rows::cuda::{add_to, resize};
 

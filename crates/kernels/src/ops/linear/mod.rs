@@ -5,8 +5,9 @@ use candle_core::{Result, Tensor};
 use nodewise_graph::Features;
 
 use super::rows::AddendGradient;
-use crate::autograd::{Gradient, Inputs, if_wanted, record, record_consuming};
+use crate::autograd::{Inputs, if_wanted, record, record_consuming};
 use crate::cuda::on_device;
+use crate::gradient::Gradient;
 use crate::operand::{ANY, Operand};
 
 /// x · weight + addend. Unlike candle's `matmul`, it computes no gradient for a constant `x`.

@@ -2,8 +2,8 @@ use candle_core::Result;
 use pulp::Simd;
 
 use super::ClassTargets;
-use crate::autograd::Fresh;
 use crate::cpu::{Chunks, dot, exp, fresh, greatest, ln_1p, read, sigmoid, sum, vectorised};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 use crate::ops::rows::cpu::{add_scaled, blend};
 

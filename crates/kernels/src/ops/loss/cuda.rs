@@ -1,8 +1,8 @@
 use candle_core::Result;
 
 use super::ClassTargets;
-use crate::autograd::Fresh;
 use crate::cuda::{Gpu, Grid, launch};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 
 /// The loss, and its gradient to the logits.

@@ -7,8 +7,9 @@ use candle_core::{Result, Tensor};
 
 use super::rows::select_rows;
 use crate::Error;
-use crate::autograd::{Fresh, record, record_keeping_result};
+use crate::autograd::{record, record_keeping_result};
 use crate::cuda::on_device;
+use crate::gradient::Fresh;
 use crate::operand::{ANY, Operand};
 
 /// The rows that a cross-entropy is taken over, and their classes.

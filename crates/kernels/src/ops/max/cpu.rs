@@ -3,8 +3,8 @@ use std::hint::select_unpredictable;
 use candle_core::Result;
 use nodewise_graph::Pattern;
 
-use crate::autograd::Fresh;
 use crate::cpu::{Chunks, Matrix, fresh, read, vectorised};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 
 /// The maxima, and the source of each.

@@ -1,8 +1,8 @@
 use candle_core::Result;
 use nodewise_graph::Pattern;
 
-use crate::autograd::Fresh;
 use crate::cuda::{Gpu, Grid, launch};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 
 /// The maxima, and the source of each as the bits of a float.

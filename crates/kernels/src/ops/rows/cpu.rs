@@ -2,8 +2,8 @@ use std::ops::Range;
 
 use candle_core::Result;
 
-use crate::autograd::Fresh;
 use crate::cpu::{Chunks, Matrix, fresh, read, vectorised};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 
 /// out += coefficient · values.

@@ -3,8 +3,8 @@ use std::ops::Range;
 use candle_core::Result;
 
 use crate::Dropout;
-use crate::autograd::Fresh;
 use crate::cuda::{Gpu, Grid, launch};
+use crate::gradient::Fresh;
 use crate::operand::Operand;
 use crate::ops::aggregate::cuda::weighted_sums;
 

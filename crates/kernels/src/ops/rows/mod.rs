@@ -3,14 +3,16 @@
 
 pub(super) mod cpu;
 pub(super) mod cuda;
+pub(crate) mod sum;
 
 use std::sync::Arc;
 
 use candle_core::{Result, Tensor};
 
 use crate::Error;
-use crate::autograd::{Fresh, Gradient, if_wanted, record};
+use crate::autograd::{if_wanted, record};
 use crate::cuda::on_device;
+use crate::gradient::Gradient;
 use crate::operand::{ANY, Operand, wrong_shape};
 
 /// Σ coefficient · matrix, for matrices of one shape.
@@ -104,17 +106,6 @@ pub fn concat_columns(parts: &[&Tensor]) -> Result<Tensor> {
             widths.iter().zip(wanted).map(part).collect()
         },
     )
-}
-
-/// a + b, in the storage of one of them where it can be.
-pub(crate) fn sum(a: Gradient, b: Gradient) -> Result<Fresh> {
-    match (a, b) {
-        (Gradient::Fresh(mut total), part) | (part, Gradient::Fresh(mut total)) => {
-            let part = Operand::from(part);
-            on_device!(part, body::add_to(&mut total, &part)).map(|()| total)
-        }
-        (Gradient::Shared(a), Gradient::Shared(b)) => on_device!(a, body::blend(&[1.0, 1.0], &[a, b])),
-    }
 }
 
 /// How an op passes its result's gradient on to its addend, which it need not keep for that.

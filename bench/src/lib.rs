@@ -1,0 +1,5 @@
+//! What the timing programs share.
+
+mod floor;
+pub mod peak;
+pub mod step;

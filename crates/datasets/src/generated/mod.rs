@@ -1,0 +1,4 @@
+//! Datasets that are generated, or derived from another.
+
+pub(crate) mod left_out;
+pub(crate) mod planted;

@@ -1,0 +1,87 @@
+use candle_nn::VarBuilder;
+use nodewise_kernels::{Activation, Dropout, blend, first_rows};
+use nodewise_layers::{Aggregation, GenConv, GraphLayer, Linear, NormKind, NormLayer, Pass};
+use serde::{Deserialize, Serialize};
+
+use crate::model::stack::each_layer;
+use crate::{Architecture, Input, Model, Output, Result, Shape};
+
+/// DeeperGCN (Li et al. 2020): residual blocks of norm, ReLU, dropout and then a [`GenConv`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeeperGcn {
+    /// The number of blocks.
+    pub layers: usize,
+    /// The columns of each block.
+    pub width: usize,
+    /// How a node sums up its sources.
+    pub aggregation: Aggregation,
+    /// The aggregation's t or p.
+    pub exponent: f32,
+    /// The dropout rate of the features.
+    pub input_dropout: f32,
+    /// The dropout rate in each block, and before the classifier.
+    pub dropout: f32,
+    /// The norm in each block, and before the classifier.
+    pub norm: NormKind,
+}
+
+impl Default for DeeperGcn {
+    fn default() -> Self {
+        Self {
+            layers: 3,
+            width: 64,
+            aggregation: Aggregation::Softmax,
+            exponent: 1.0,
+            input_dropout: 0.5,
+            dropout: 0.5,
+            norm: NormKind::Layer,
+        }
+    }
+}
+
+#[typetag::serde(name = "deeper-gcn")]
+impl Architecture for DeeperGcn {
+    fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
+        let Self { layers, width, aggregation, exponent, input_dropout, dropout, norm } = *self;
+        Dropout::check(input_dropout)?;
+        let prepare = |vb: &VarBuilder| NormLayer::new(width, norm, Activation::Relu, dropout, vb.pp("norm"));
+        Ok(Box::new(Network {
+            input_dropout,
+            embed: Linear::new(shape.features, width, vb.pp("embed"))?,
+            layers: each_layer(layers, &vb, |_, vb| {
+                Ok((prepare(&vb)?, GenConv::new(width, width, aggregation, exponent, vb)?))
+            })?,
+            last: prepare(&vb)?,
+            head: Linear::new(width, shape.classes, vb.pp("head"))?,
+        }))
+    }
+
+    fn hops(&self) -> Option<usize> {
+        self.norm.reach(self.layers)
+    }
+
+    fn trains_on_every_node(&self) -> bool {
+        self.norm.trains_on_every_node()
+    }
+}
+
+struct Network {
+    input_dropout: f32,
+    embed: Linear,
+    layers: Vec<(NormLayer, GenConv)>,
+    last: NormLayer,
+    head: Linear,
+}
+
+impl Model for Network {
+    fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
+        let mut h = self.embed.apply(&input.features.dropout(pass.dropout(self.input_dropout)?)?)?;
+        for ((before, convolution), block) in self.layers.iter().zip(input.graph.blocks(self.layers.len())) {
+            let change = convolution.forward(&before.forward(&h, pass)?.into(), &block, pass)?;
+            h = blend(&[(1.0, &first_rows(&h, block.targets())?), (1.0, &change)])?;
+        }
+        let h = self.last.forward(&h, pass)?;
+        Ok(Output::new(self.head.apply(&(&h).into())?, h))
+    }
+}

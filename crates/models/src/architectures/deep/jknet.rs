@@ -1,0 +1,86 @@
+use candle_nn::VarBuilder;
+use nodewise_kernels::{Activation, Dropout, first_rows};
+use nodewise_layers::{GcnConv, GraphLayer, Jump, Linear, NormKind, NormLayer, Pass};
+use serde::{Deserialize, Serialize};
+
+use crate::model::stack::each_layer;
+use crate::{Architecture, Input, Model, Output, Result, Shape, Training};
+
+/// The jumping knowledge network of Xu et al. (2018): a linear classifier reads every layer of a GCN.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JkNet {
+    /// The number of convolutions.
+    pub layers: usize,
+    /// The columns of each layer.
+    pub width: usize,
+    /// How the layers are joined.
+    pub jump: Jump,
+    /// The dropout rate of the features.
+    pub input_dropout: f32,
+    /// The dropout rate of each layer.
+    pub dropout: f32,
+    /// The norm of each layer.
+    pub norm: NormKind,
+}
+
+impl Default for JkNet {
+    fn default() -> Self {
+        Self {
+            layers: 6,
+            width: 32,
+            jump: Jump::Concat,
+            input_dropout: 0.5,
+            dropout: 0.5,
+            norm: NormKind::None,
+        }
+    }
+}
+
+#[typetag::serde(name = "jknet")]
+impl Architecture for JkNet {
+    fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
+        let Self { layers, width, jump, input_dropout, dropout, norm } = *self;
+        Dropout::check(input_dropout)?;
+        Ok(Box::new(Network {
+            settings: *self,
+            layers: each_layer(layers, &vb, |index, vb| {
+                let after = NormLayer::new(width, norm, Activation::Relu, dropout, vb.pp("norm"))?;
+                Ok((GcnConv::new(if index == 0 { shape.features } else { width }, width, vb)?, after))
+            })?,
+            head: Linear::new(jump.width(layers, width), shape.classes, vb.pp("head"))?,
+        }))
+    }
+
+    fn hops(&self) -> Option<usize> {
+        self.norm.reach(self.layers)
+    }
+
+    fn trains_on_every_node(&self) -> bool {
+        self.norm.trains_on_every_node()
+    }
+
+    fn training(&self) -> Training {
+        Training { learning_rate: 0.005, ..Training::default() }
+    }
+}
+
+struct Network {
+    settings: JkNet,
+    layers: Vec<(GcnConv, NormLayer)>,
+    head: Linear,
+}
+
+impl Model for Network {
+    fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
+        let mut x = input.features.dropout(pass.dropout(self.settings.input_dropout)?)?;
+        let mut layers = Vec::new();
+        for ((convolution, after), block) in self.layers.iter().zip(input.graph.blocks(self.layers.len())) {
+            let h = after.forward(&convolution.forward(&x, &block, pass)?, pass)?;
+            layers.push(first_rows(&h, input.seeds())?);
+            x = h.into();
+        }
+        let joined = self.settings.jump.join(&layers)?;
+        Ok(Output::new(self.head.apply(&(&joined).into())?, joined))
+    }
+}

@@ -1,0 +1,83 @@
+use candle_nn::VarBuilder;
+use nodewise_graph::Normalisation;
+use nodewise_kernels::{Activation, blend, first_rows, propagate};
+use nodewise_layers::{Linear, NormKind, NormLayer, Pass};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{expect_count, expect_share};
+use crate::model::stack::MOST_LAYERS;
+use crate::{Architecture, Input, Model, Output, Result, Shape, Training};
+
+/// APPNP (Gasteiger et al. 2019): an MLP predicts H, and personalised PageRank spreads it:
+/// Z ← (1 − α)·Â·Z + α·H.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Appnp {
+    /// The columns of the MLP's hidden layer.
+    pub width: usize,
+    /// The dropout rate of the features.
+    pub input_dropout: f32,
+    /// The dropout rate of the hidden layer.
+    pub dropout: f32,
+    /// The number of propagation steps.
+    pub steps: usize,
+    /// α, the share of a node's own prediction that each step puts back.
+    pub restart: f32,
+}
+
+impl Default for Appnp {
+    fn default() -> Self {
+        Self { width: 64, input_dropout: 0.5, dropout: 0.5, steps: 10, restart: 0.1 }
+    }
+}
+
+#[typetag::serde(name = "appnp")]
+impl Architecture for Appnp {
+    fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
+        expect_count("steps", self.steps, MOST_LAYERS)?;
+        expect_share("input_dropout", self.input_dropout)?;
+        expect_share("restart", self.restart)?;
+        Ok(Box::new(Network {
+            first: Linear::new(shape.features, self.width, vb.pp("first"))?,
+            hidden: NormLayer::new(
+                self.width,
+                NormKind::None,
+                Activation::Relu,
+                self.dropout,
+                vb.pp("norm"),
+            )?,
+            head: Linear::new(self.width, shape.classes, vb.pp("head"))?,
+            settings: *self,
+        }))
+    }
+
+    fn hops(&self) -> Option<usize> {
+        Some(self.steps)
+    }
+
+    fn training(&self) -> Training {
+        Training { epochs: 1000, patience: Some(100), ..Training::default() }
+    }
+}
+
+struct Network {
+    first: Linear,
+    hidden: NormLayer,
+    head: Linear,
+    settings: Appnp,
+}
+
+impl Model for Network {
+    fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
+        let Appnp { steps, restart, input_dropout, .. } = self.settings;
+        let x = input.features.first(input.graph.within(steps))?.dropout(pass.dropout(input_dropout)?)?;
+        let own = self.head.apply(&self.hidden.forward(&self.first.apply(&x)?, pass)?.into())?;
+        let mut z = own.clone();
+        for block in input.graph.blocks(steps) {
+            let heard = propagate(&block.operator(Normalisation::Symmetric)?, &z, None)?;
+            z = blend(&[(1.0 - restart, &heard), (restart, &first_rows(&own, block.targets())?)])?;
+        }
+        // The hidden layer has not seen the graph, so the logits stand for the node.
+        Ok(Output::new(z.clone(), z))
+    }
+}

@@ -1,0 +1,125 @@
+use candle_core::Tensor;
+use candle_nn::VarBuilder;
+use nodewise_graph::Normalisation;
+use nodewise_kernels::{Activation, select_rows};
+use nodewise_layers::{Linear, NormKind, NormLayer, Pass};
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+
+use super::consistency::Consistency;
+use crate::error::{expect_count, expect_one_label};
+use crate::model::stack::MOST_LAYERS;
+use crate::{Architecture, Batch, Batching, Input, Model, Output, Result, Shape, Training};
+
+/// The epochs over which the consistency loss grows to its full weight.
+const WARM_UP: f32 = 50.0;
+/// Each sampled node takes a dense row in each view.
+const MOST_SAMPLED: usize = 1 << 16;
+
+/// A linear model of smoothed, standardised features, with [GRAND](super::Grand)'s consistency loss on a
+/// sample of the nodes. It follows the Pubmed recipe in the code of GRAND+ (Feng et al.).
+///
+/// Each feature passes through two factors, its batch norm's scale and its weight. A strong L2 on both acts
+/// as an L1 on their product, which keeps the few features that tell the classes apart. The smoothed
+/// features are dense, and computed once.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GrandLasso {
+    /// The features are averaged over walks of 0 to this many steps.
+    pub steps: usize,
+    /// The dropout rate of the standardised features.
+    pub input_dropout: f32,
+    /// The random nodes that join the labelled ones in a step.
+    pub sample: usize,
+    /// The views in a step.
+    pub views: usize,
+    /// The weight of the consistency loss.
+    pub consistency: f32,
+    /// The temperature that sharpens the views' mean.
+    pub temperature: f32,
+}
+
+impl Default for GrandLasso {
+    fn default() -> Self {
+        Self { steps: 4, input_dropout: 0.2, sample: 256, views: 2, consistency: 1.0, temperature: 0.3 }
+    }
+}
+
+impl GrandLasso {
+    fn consistency(&self, share: f32) -> Consistency {
+        Consistency { views: self.views, weight: share * self.consistency, temperature: self.temperature }
+    }
+}
+
+#[typetag::serde(name = "grand-lasso")]
+impl Architecture for GrandLasso {
+    fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
+        expect_one_label("grand-lasso", shape.multi_label)?;
+        expect_count("steps", self.steps, MOST_LAYERS)?;
+        expect_count("sample + 1", self.sample.saturating_add(1), MOST_SAMPLED)?;
+        self.consistency(1.0).check()?;
+        let (features, dropout) = (shape.features, self.input_dropout);
+        Ok(Box::new(Network {
+            norm: NormLayer::new(features, NormKind::Batch, Activation::Identity, dropout, vb.pp("norm"))?,
+            head: Linear::new(features, shape.classes, vb.pp("head"))?,
+            settings: *self,
+        }))
+    }
+
+    fn hops(&self) -> Option<usize> {
+        Some(self.steps)
+    }
+
+    fn trains_on_every_node(&self) -> bool {
+        self.sample > 0
+    }
+
+    fn batching(&self) -> Batching {
+        if self.sample > 0 { Batching::WithRandomNodes } else { Batching::Labelled }
+    }
+
+    fn training(&self) -> Training {
+        Training {
+            epochs: 1000,
+            patience: Some(300),
+            learning_rate: 0.02,
+            weight_decay: 0.03,
+            ..Training::default()
+        }
+    }
+}
+
+struct Network {
+    norm: NormLayer,
+    head: Linear,
+    settings: GrandLasso,
+}
+
+impl Network {
+    fn smoothed(&self, input: &Input) -> Result<Tensor> {
+        Ok(input.graph.smoothed(&input.features, Normalisation::RandomWalk, self.settings.steps)?)
+    }
+
+    fn logits(&self, smoothed: &Tensor, pass: &mut Pass) -> Result<Tensor> {
+        Ok(self.head.apply(&self.norm.forward(smoothed, pass)?.into())?)
+    }
+}
+
+impl Model for Network {
+    fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
+        let logits = self.logits(&self.smoothed(input)?, pass)?;
+        Ok(Output::new(logits.clone(), logits))
+    }
+
+    fn loss(&self, batch: &Batch, pass: &mut Pass) -> Result<Tensor> {
+        let (mut rows, nodes) = (batch.rows().to_vec(), batch.input().seeds() as u32);
+        if let Some(mut random) = pass.generator() {
+            rows.extend((0..self.settings.sample).map(|_| random.random_range(0..nodes)));
+        }
+        let smoothed = select_rows(&self.smoothed(batch.input())?, &rows)?;
+        let share = pass.epoch().map_or(1.0, |epoch| (epoch as f32 / WARM_UP).min(1.0));
+        self.settings
+            .consistency(share)
+            .loss(|| self.logits(&smoothed, pass), |logits| batch.loss_of_first(logits))
+    }
+}

@@ -1,0 +1,43 @@
+//! The record of a search.
+
+use nodewise_layers::Weights;
+use serde::{Deserialize, Serialize};
+
+use crate::imbalance::Imbalance;
+use crate::model::stored::read_stored;
+use crate::{Profile, Recipe, Result};
+
+/// What [`Auto`] saw, tried and chose.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Search {
+    /// What it saw in the data.
+    pub profile: Profile,
+    /// The remedy for rare classes that every model trained with.
+    pub remedy: Imbalance,
+    /// Every model that it trained.
+    pub trials: Vec<Trial>,
+    /// The one model, or the ensemble, that it kept.
+    pub chosen: Recipe,
+}
+
+/// One model that [`Auto`] checkpoint.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    /// A short description, such as `res-sage 4×64`.
+    pub name: String,
+    /// The epochs that it was given.
+    pub epochs: usize,
+    /// Its best monitored score on the validation nodes, if there is one.
+    pub valid_score: Option<f64>,
+    /// Its validation loss at that epoch.
+    pub valid_loss: Option<f32>,
+    /// Whether it is a part of the result.
+    pub kept: bool,
+}
+
+/// The tensor that holds the [`Search`].
+pub(crate) const SEARCH: &str = "running_search";
+
+pub(crate) fn search_in(weights: &Weights) -> Result<Option<Search>> {
+    weights.get(SEARCH).map(read_stored).transpose()
+}

@@ -1,0 +1,97 @@
+use candle_core::{Device, Tensor};
+use nodewise_kernels::binary_cross_entropy;
+
+use crate::imbalance::class_loss::ClassLoss;
+use crate::{Input, Labelled, Result, Task};
+
+/// What one step works on: an input, and the labels of some of its rows.
+#[derive(Debug, Clone)]
+pub struct Batch {
+    input: Input,
+    truth: Truth,
+}
+
+/// The labels of some rows of a model's output, and their loss.
+#[derive(Debug, Clone)]
+pub(crate) struct Truth {
+    pub rows: Vec<u32>,
+    pub labelled: Labelled,
+    targets: Targets,
+    pub class_loss: ClassLoss,
+}
+
+/// The labels as the losses take them.
+#[derive(Debug, Clone)]
+enum Targets {
+    Classes(Vec<u32>),
+    Members(Tensor),
+}
+
+impl Truth {
+    pub fn new(rows: Vec<u32>, labelled: Labelled, device: &Device) -> Result<Self> {
+        let targets = match labelled.labels().as_multi() {
+            None => Targets::Classes(labelled.classes()),
+            Some(members) => Targets::Members(Tensor::from_vec(
+                members.iter().map(|&member| f32::from(member)).collect(),
+                members.dim(),
+                device,
+            )?),
+        };
+        Ok(Self { rows, labelled, targets, class_loss: ClassLoss::default() })
+    }
+
+    pub fn loss(&self, logits: &Tensor) -> Result<Tensor> {
+        self.loss_at(&self.rows, logits)
+    }
+
+    fn loss_at(&self, rows: &[u32], logits: &Tensor) -> Result<Tensor> {
+        Ok(match &self.targets {
+            Targets::Classes(classes) => self.class_loss.of(logits, rows, classes, &self.labelled)?,
+            Targets::Members(members) => binary_cross_entropy(logits, rows, members, None)?,
+        })
+    }
+}
+
+impl Batch {
+    /// The `labelled` nodes, with as much of the graph as lies within `hops` of them.
+    pub(crate) fn new(task: &Task, labelled: Labelled, hops: Option<usize>) -> Result<Self> {
+        let (input, rows) = task.input_for(labelled.nodes(), hops)?;
+        Self::of(input, rows, labelled)
+    }
+
+    /// The `labelled` nodes, which are these `rows` of `input`.
+    pub(crate) fn of(input: Input, rows: Vec<u32>, labelled: Labelled) -> Result<Self> {
+        Ok(Self { truth: Truth::new(rows, labelled, input.features.device())?, input })
+    }
+
+    /// The same batch, with a remedy's loss on its classes.
+    pub(crate) fn with_class_loss(mut self, class_loss: ClassLoss) -> Self {
+        self.truth.class_loss = class_loss;
+        self
+    }
+
+    /// What the model reads.
+    pub fn input(&self) -> &Input {
+        &self.input
+    }
+
+    /// The row of each labelled node in the model's output.
+    pub fn rows(&self) -> &[u32] {
+        &self.truth.rows
+    }
+
+    /// The labelled nodes, in the order of [`Self::rows`].
+    pub fn labelled(&self) -> &Labelled {
+        &self.truth.labelled
+    }
+
+    /// The mean cross-entropy of the labelled rows of `logits`, with any remedy for rare classes applied.
+    pub fn loss(&self, logits: &Tensor) -> Result<Tensor> {
+        self.truth.loss(logits)
+    }
+
+    /// As [`Self::loss`], for `logits` that start with the labelled nodes, in their order.
+    pub(crate) fn loss_of_first(&self, logits: &Tensor) -> Result<Tensor> {
+        self.truth.loss_at(&(0..self.rows().len() as u32).collect::<Vec<_>>(), logits)
+    }
+}

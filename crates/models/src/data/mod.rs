@@ -1,0 +1,9 @@
+//! What training and prediction read.
+
+pub(crate) mod batch;
+pub(crate) mod input;
+pub(crate) mod labelled;
+pub(crate) mod shape;
+pub(crate) mod skew;
+pub(crate) mod task;
+pub(crate) mod workspace;

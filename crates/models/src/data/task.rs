@@ -1,0 +1,250 @@
+use std::sync::Arc;
+
+use candle_core::Device;
+use nodewise_graph::{Dataset, Direction, FeatureView, Features, Graph, Labels, Neighbourhood, Split};
+use nodewise_layers::{NodeRows, PreparedGraph};
+
+use super::skew::is_skewed;
+use crate::memory::estimate::InputSize;
+use crate::{Error, Input, Labelled, Memory, Result, Shape, Workspace};
+
+/// All that training may see: a graph, its features, and the training and validation labels.
+///
+/// Cloning is cheap, and clones share what is derived from the graph.
+#[derive(Debug, Clone)]
+pub struct Task {
+    workspace: Workspace,
+    graph_ids: Option<Arc<[u32]>>,
+    train: Arc<Labelled>,
+    valid: Arc<Labelled>,
+}
+
+impl Task {
+    /// Takes the split's training and validation labels from a dataset, and leaves all others behind.
+    /// Work on it may take the memory that is [available](Memory::available) now.
+    pub fn new(dataset: &Dataset, split: &Split) -> Result<Self> {
+        split.check(dataset.labels())?;
+        if dataset.graph().nodes() == 0 {
+            return Err(Error::Data("the graph has no nodes".into()));
+        }
+        if dataset.features().width() == 0 {
+            return Err(Error::Data("the nodes have no features to train on".into()));
+        }
+        let train = Labelled::select(dataset.labels(), &split.train)?;
+        let task = Self {
+            workspace: Workspace::new(dataset.graph(), dataset.features(), &Device::Cpu, Memory::available()),
+            graph_ids: dataset.graph_ids().map(Into::into),
+            train: Arc::new(train.clone()),
+            valid: Arc::new(Labelled::select(dataset.labels(), &split.valid)?),
+        };
+        task.with_train(train)
+    }
+
+    /// The same task on another device.
+    pub fn on(self, device: &Device) -> Self {
+        Self { workspace: Workspace::new(self.graph(), self.features(), device, self.memory()), ..self }
+    }
+
+    /// The same task with another limit to its memory.
+    pub fn within(&self, memory: Memory) -> Self {
+        let mut task = self.clone();
+        task.workspace.memory = memory.on(self.device());
+        task
+    }
+
+    /// See [`Workspace::without_caches`].
+    pub(crate) fn without_caches(&self) -> Self {
+        Self { workspace: self.workspace.without_caches(), ..self.clone() }
+    }
+
+    /// The same task with other training labels, such as a sample of its own.
+    pub fn with_train(&self, train: Labelled) -> Result<Self> {
+        if train.nodes.is_empty() {
+            return Err(Error::Data("there are no labelled nodes to train on".into()));
+        }
+        train.expect_within(self.graph().nodes())?;
+        let kind = |labels: &Labels| (labels.classes(), labels.is_multi_label());
+        if kind(&train.labels) != kind(&self.valid.labels) {
+            return Err(Error::Data("the training and the validation labels have different classes".into()));
+        }
+        Ok(Self { train: Arc::new(train), ..self.clone() })
+    }
+
+    /// The same task with another row of numbers for each node.
+    pub(crate) fn with_features(&self, features: Features) -> Self {
+        let memory = self.memory().less(features.bytes());
+        Self { workspace: Workspace::new(self.graph(), &features, self.device(), memory), ..self.clone() }
+    }
+
+    /// The same task with a new node for each of `parents`, which hears from the parent's sources and has
+    /// its row of `features`. No node hears from the new ones, so the others' scores stay as they are.
+    pub(crate) fn with_synthetic_nodes(&self, parents: &[u32], features: Features) -> Result<Self> {
+        if parents.is_empty() {
+            return Ok(self.clone());
+        }
+        // The list of edges as it grows, and the graph as it is built from that.
+        let copied = |&node: &u32| self.graph().sources(node).len();
+        let entries = self.graph().pattern().entries() + parents.iter().map(copied).sum::<usize>();
+        let rows = match self.features().view() {
+            FeatureView::Dense(rows) => rows.len() * size_of::<f32>(),
+            FeatureView::Sparse(_) => self.features().bytes(),
+        } + features.bytes();
+        self.memory().reserve("a copy of the graph with the new nodes", 40 * entries + 2 * rows)?;
+        let originals = || (0..self.graph().nodes() as u32).chain(parents.iter().copied());
+        let into = |(target, original): (u32, u32)| {
+            let own = move |source| if source == original { target } else { source };
+            self.graph()
+                .weighted_sources(original)
+                .map(move |(source, weight)| ((own(source), target), weight))
+        };
+        let (edges, weights): (Vec<_>, Vec<_>) = (0..).zip(originals()).flat_map(into).unzip();
+        let (nodes, weights) =
+            (self.graph().nodes() + parents.len(), self.graph().weights().and(Some(&weights[..])));
+        let graph = Graph::new(nodes, &edges, weights, Direction::Directed)?;
+        let features = Features::stack(&[self.features().clone(), features])?;
+        Ok(Self {
+            workspace: Workspace::new(
+                &graph,
+                &features,
+                self.device(),
+                self.memory().less(8 * entries + rows),
+            ),
+            graph_ids: self
+                .graph_ids
+                .as_ref()
+                .map(|ids| originals().map(|node| ids[node as usize]).collect()),
+            ..self.clone()
+        })
+    }
+
+    /// The edges.
+    pub fn graph(&self) -> &Graph {
+        &self.workspace.graph
+    }
+
+    /// A row of numbers per node.
+    pub fn features(&self) -> &Features {
+        &self.workspace.features
+    }
+
+    /// The labels that fit the weights.
+    pub fn train(&self) -> &Labelled {
+        &self.train
+    }
+
+    /// The labels that choose the epoch and the model.
+    pub fn valid(&self) -> &Labelled {
+        &self.valid
+    }
+
+    /// The nodes that neither train nor validate, ascending.
+    pub(crate) fn unlabelled(&self) -> Vec<u32> {
+        let mut free = vec![true; self.graph().nodes()];
+        self.train.nodes.iter().chain(&self.valid.nodes).for_each(|&node| free[node as usize] = false);
+        (0..).zip(free).filter_map(|(node, free)| free.then_some(node)).collect()
+    }
+
+    /// Whether the training or the validation classes [are skewed](is_skewed).
+    pub fn is_skewed(&self) -> bool {
+        is_skewed(&self.train.labels) || is_skewed(&self.valid.labels)
+    }
+
+    /// Where training runs.
+    pub fn device(&self) -> &Device {
+        &self.workspace.device
+    }
+
+    /// What training may take.
+    pub fn memory(&self) -> Memory {
+        self.workspace.memory
+    }
+
+    /// All of it but the labels.
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// The sizes that a model must have.
+    pub fn shape(&self) -> Shape {
+        let labels = &self.train.labels;
+        Shape {
+            features: self.features().width(),
+            classes: labels.classes(),
+            multi_label: labels.is_multi_label(),
+        }
+    }
+
+    /// The whole graph, as a model reads it.
+    pub fn input(&self) -> Result<Input> {
+        self.workspace.input()
+    }
+
+    /// In a batch of separate graphs, the positions in `labelled` of each graph's nodes.
+    pub(crate) fn by_graph(&self, labelled: &Labelled) -> Option<Vec<Vec<u32>>> {
+        let ids = self.graph_ids.as_ref()?;
+        let id = |position: &u32| ids[labelled.nodes[*position as usize] as usize];
+        let mut positions: Vec<u32> = (0..labelled.nodes.len() as u32).collect();
+        positions.sort_by_key(id);
+        Some(positions.chunk_by(|a, b| id(a) == id(b)).map(<[u32]>::to_vec).collect())
+    }
+
+    /// The least input that scores `nodes` exactly for a model of that many `hops`, and each node's row in it.
+    pub(crate) fn input_for(&self, nodes: &[u32], hops: Option<usize>) -> Result<(Input, Vec<u32>)> {
+        let (graph, features, device) = (self.graph(), self.features(), self.device());
+        Ok(match self.cut_for(nodes, hops) {
+            Cut::Whole => (self.input()?, nodes.to_vec()),
+            Cut::Around(seeds, hops) => (
+                Input::within(Neighbourhood::around(graph, &seeds, hops)?, features, device)?,
+                rows_among(&seeds, nodes),
+            ),
+            Cut::Graphs(members) => {
+                let (graph, rows) =
+                    (PreparedGraph::new(graph.subgraph(&members)?), rows_among(&members, nodes));
+                (Input { features: NodeRows::of_nodes(features, members, device)?, graph }, rows)
+            }
+        })
+    }
+
+    /// The sizes of that input, without making it.
+    pub(crate) fn size_for(&self, nodes: &[u32], hops: Option<usize>) -> Result<InputSize> {
+        match self.cut_for(nodes, hops) {
+            Cut::Whole => Ok(InputSize::whole(self.graph())),
+            Cut::Around(seeds, hops) => InputSize::around(self.graph(), &seeds, hops),
+            Cut::Graphs(members) => Ok(InputSize::among(self.graph(), &members)),
+        }
+    }
+
+    fn cut_for(&self, nodes: &[u32], hops: Option<usize>) -> Cut {
+        let seeds = distinct(nodes.to_vec());
+        // Past half of the graph, a neighbourhood's copy costs more memory than it saves time.
+        if let Some(hops) = hops.filter(|_| 2 * seeds.len() <= self.graph().nodes()) {
+            return Cut::Around(seeds, hops);
+        }
+        let Some(ids) = &self.graph_ids else { return Cut::Whole };
+        let graphs = distinct(seeds.iter().map(|&node| ids[node as usize]).collect());
+        Cut::Graphs(
+            (0..ids.len() as u32).filter(|&node| graphs.binary_search(&ids[node as usize]).is_ok()).collect(),
+        )
+    }
+}
+
+/// The part of the graph that some nodes need.
+enum Cut {
+    Whole,
+    /// These seeds, and so many hops.
+    Around(Vec<u32>, usize),
+    /// The separate graphs that have these nodes.
+    Graphs(Vec<u32>),
+}
+
+/// Each value once, ascending.
+pub(crate) fn distinct(mut values: Vec<u32>) -> Vec<u32> {
+    values.sort_unstable();
+    values.dedup();
+    values
+}
+
+/// The place of each of `nodes` in `kept`, which ascends.
+pub(crate) fn rows_among(kept: &[u32], nodes: &[u32]) -> Vec<u32> {
+    nodes.iter().map(|node| kept.partition_point(|other| other < node) as u32).collect()
+}

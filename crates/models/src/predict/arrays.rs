@@ -1,0 +1,46 @@
+//! Logits and probabilities, as tensors and as arrays.
+
+use candle_core::{Device, Storage, Tensor};
+use ndarray::Array2;
+use nodewise_kernels::{Activation, Dropout, Norm, activate, softmax};
+use rayon::prelude::*;
+
+use crate::Result;
+
+/// Finite logits that give these probabilities back.
+pub(crate) fn logits_of(probabilities: &Array2<f32>, multi_label: bool, device: &Device) -> Result<Tensor> {
+    let log = |probability: f32| probability.max(f32::MIN_POSITIVE).ln();
+    let logit =
+        |&probability: &f32| log(probability) - if multi_label { log(1.0 - probability) } else { 0.0 };
+    Ok(Tensor::from_vec(probabilities.iter().map(logit).collect(), probabilities.dim(), device)?)
+}
+
+pub(crate) fn probabilities(logits: &Tensor, multi_label: bool) -> Result<Tensor> {
+    Ok(if multi_label {
+        activate(logits, Norm::None, Activation::Sigmoid, Dropout::NONE)
+    } else {
+        softmax(logits)
+    }?)
+}
+
+pub(crate) fn to_array(matrix: &Tensor) -> Result<Array2<f32>> {
+    let flat = matrix.flatten_all()?;
+    let (storage, layout) = flat.storage_and_layout();
+    let values = match (&*storage, layout.contiguous_offsets()) {
+        // candle would copy on one thread, which for a small model takes as long as the prediction.
+        (Storage::Cpu(stored), Some((start, end))) if start < end => {
+            stored.as_slice::<f32>()?[start..end].par_iter().with_min_len(1 << 15).copied().collect()
+        }
+        _ => {
+            drop(storage);
+            flat.to_vec1()?
+        }
+    };
+    Ok(Array2::from_shape_vec(matrix.dims2()?, values).expect("a tensor has as many values as its shape"))
+}
+
+/// `matrix` must be row-major.
+pub(crate) fn to_tensor(matrix: Array2<f32>, device: &Device) -> Result<Tensor> {
+    let shape = matrix.dim();
+    Ok(Tensor::from_vec(matrix.into_raw_vec_and_offset().0, shape, device)?)
+}

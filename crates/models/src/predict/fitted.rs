@@ -1,0 +1,169 @@
+use candle_core::Device;
+use ndarray::{Array2, Axis};
+use nodewise_fusion::Fusion;
+use nodewise_layers::EdgeAttention;
+use nodewise_layers::{Parameters, Pass, Weights};
+
+use super::arrays::{probabilities, to_array};
+use super::graph_scores::indices;
+use crate::auto::search::search_in;
+use crate::ensemble::fused::FUSION;
+use crate::model::architecture::build_from;
+use crate::model::stored::read_stored;
+use crate::{
+    Checkpoint, Error, GraphScores, History, Input, Model, Recipe, Result, Scores, Search, Shape, Task,
+    Workspace,
+};
+
+/// A trained model.
+pub struct Fitted {
+    recipe: Recipe,
+    shape: Shape,
+    checkpoint: Checkpoint,
+    model: Box<dyn Model>,
+    device: Device,
+}
+
+impl Fitted {
+    /// Builds the recipe's model on weights that were trained or loaded.
+    pub fn new(recipe: Recipe, shape: Shape, checkpoint: Checkpoint, device: &Device) -> Result<Self> {
+        let recipe = recipe.model.chosen(&checkpoint.weights)?.unwrap_or(recipe);
+        let model = build_from(recipe.model.as_ref(), shape, &checkpoint.weights, device)?;
+        Ok(Self { recipe, shape, checkpoint, model, device: device.clone() })
+    }
+
+    /// The same model on another device.
+    pub fn on(&self, device: &Device) -> Result<Self> {
+        self.device.synchronize()?;
+        let moved = Self::new(self.recipe.clone(), self.shape, self.checkpoint.clone(), device)?;
+        // Any thread may use it from here on.
+        device.synchronize()?;
+        Ok(moved)
+    }
+
+    /// Where it runs. Its inputs must be there too.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Scores the seeds of `input`: in a whole graph, every node. It takes one pass, whatever memory that
+    /// needs; [`Self::score`] keeps within a limit.
+    pub fn predict(&self, input: &Input) -> Result<Scores> {
+        self.expect_width(input.features.dims()?.1)?;
+        if let Some(held) =
+            input.graph.hops().filter(|&held| self.recipe.model.hops().is_none_or(|needed| needed > held))
+        {
+            return Err(Error::Data(format!(
+                "{} reaches further than this neighbourhood's {held} hops",
+                self.recipe.name()
+            )));
+        }
+        Scores::of(self.shape, self.model.forward(input, &mut Pass::evaluation())?, input.seeds(), |row| row)
+    }
+
+    pub(crate) fn expect_width(&self, found: usize) -> Result<()> {
+        let expected = self.shape.features;
+        if found != expected {
+            return Err(Error::Data(format!(
+                "the model was trained on {expected} features per node, but was given {found}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Scores every node exactly: in one pass if that fits the workspace's memory, or else layer by layer.
+    pub fn score<'a>(&'a self, workspace: &'a Workspace) -> Result<GraphScores<'a>> {
+        self.expect_width(workspace.features.width())?;
+        GraphScores::new(self.model(), self.shape, workspace)
+    }
+
+    /// The probabilities of some of a task's nodes, computing no more of the graph than they need.
+    pub(crate) fn probabilities_of(&self, task: &Task, nodes: &[u32]) -> Result<Array2<f32>> {
+        if nodes.is_empty() {
+            return Ok(Array2::zeros((0, self.shape().classes)));
+        }
+        let (task, hops) = (task.without_caches(), self.recipe().model.hops());
+        let (estimate, widths) =
+            task.workspace().estimate_of(&task.size_for(nodes, hops)?, |input| self.model.dry_run(input))?;
+        let scores = nodes.len() * size_of::<f32>() * (3 * widths[0] + widths[1]);
+        if !task.memory().holds(estimate.total().saturating_add(scores))? {
+            let logits = task.workspace().swept_logits(self.model(), nodes, self.shape().classes)?;
+            return to_array(&probabilities(&logits, self.shape().multi_label)?);
+        }
+        let (input, rows) = task.input_for(nodes, hops)?;
+        Ok(self.predict(&input)?.probabilities.select(Axis(0), &indices(&rows)))
+    }
+
+    /// Each layer's attention over the edges of a whole graph, first to last. It is empty for a model
+    /// that has none, and for an ensemble.
+    pub fn attention(&self, input: &Input) -> Result<Vec<EdgeAttention>> {
+        self.model().attention(whole(input)?)
+    }
+
+    /// Each node's attention over the layers, nodes × layers, in a model that has it: [`Gcnrn`](crate::Gcnrn).
+    pub fn layer_attention(&self, input: &Input) -> Result<Option<Array2<f32>>> {
+        self.model().layer_attention(whole(input)?)?.as_ref().map(to_array).transpose()
+    }
+
+    /// An ensemble's fitted rule, which tells how far each member is trusted for each class.
+    pub fn fusion(&self) -> Result<Option<Fusion>> {
+        self.weights().get(FUSION).map(read_stored).transpose()
+    }
+
+    /// What was tried and chosen, if this model came from [`Auto`].
+    pub fn search(&self) -> Result<Option<Search>> {
+        search_in(self.weights())
+    }
+
+    /// The settings that it was trained with.
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
+    /// The sizes that it was trained for.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The model itself.
+    pub fn model(&self) -> &dyn Model {
+        self.model.as_ref()
+    }
+
+    /// Its whole state.
+    pub fn weights(&self) -> &Weights {
+        &self.checkpoint.weights
+    }
+
+    /// The number of values that were fitted.
+    pub fn parameter_count(&self) -> usize {
+        self.weights()
+            .iter()
+            .filter(|(name, _)| Parameters::is_trained(name))
+            .map(|(_, tensor)| tensor.elem_count())
+            .sum()
+    }
+
+    /// The record of its training.
+    pub fn history(&self) -> &History {
+        &self.checkpoint.history
+    }
+}
+
+impl std::fmt::Debug for Fitted {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter
+            .debug_struct("Fitted")
+            .field("recipe", &self.recipe)
+            .field("shape", &self.shape)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A neighbourhood would give weights under its own numbering of the nodes.
+fn whole(input: &Input) -> Result<&Input> {
+    match input.graph.hops() {
+        None => Ok(input),
+        Some(_) => Err(Error::Data("attention is read out on a whole graph, not a neighbourhood".into())),
+    }
+}

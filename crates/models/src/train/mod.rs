@@ -1,0 +1,13 @@
+//! From a recipe and a task to a checkpoint.
+
+pub(crate) mod batch_source;
+pub(crate) mod context;
+pub(crate) mod cross_fit;
+pub(crate) mod fit;
+pub(crate) mod history;
+pub(crate) mod monitor;
+pub(crate) mod runs;
+pub(crate) mod self_training;
+pub(crate) mod settings;
+pub(crate) mod trainer;
+pub(crate) mod training_loop;

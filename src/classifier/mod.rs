@@ -1,0 +1,240 @@
+//! The classifier: its parts, and its predictions.
+
+pub(crate) mod builder;
+pub(crate) mod calibration;
+pub(crate) mod caveat;
+pub(crate) mod evaluation;
+pub(crate) mod features;
+#[cfg(feature = "report")]
+mod page;
+pub(crate) mod periods;
+pub(crate) mod seen;
+pub(crate) mod verdict;
+
+use std::sync::Arc;
+
+use candle_core::Device;
+use nodewise_datasets::tables::{Encoder, FeatureBlock, Options, Role, Scales, Structure, Tables};
+use nodewise_layers::NodeRows;
+use nodewise_models::{Fitted, Input, Memory};
+use nodewise_uncertainty::{Assessment, Trust};
+use serde::{Deserialize, Serialize};
+
+use crate::classifier::features::{FeatureSource, bytes_of_copy};
+use crate::classifier::periods::Periods;
+use crate::classifier::seen::{Match, Seen};
+use crate::predictions::fingerprint;
+use crate::shift::baseline::Baseline;
+use crate::{Data, Error, Evaluation, Predictions, Result, Shift};
+
+/// By how many deviations a node with a far value passes the threshold of novelty.
+const FAR_NOVELTY: f32 = 5.0;
+
+/// A trained model with its calibration, its class names and the way that it reads its features.
+///
+/// It is `Send + Sync`, and cloning shares it.
+#[derive(Debug, Clone)]
+pub struct Classifier {
+    pub(crate) fitted: Arc<Fitted>,
+    pub(crate) description: Arc<Description>,
+    pub(crate) seen: Arc<Seen>,
+    pub(crate) allows_shift: bool,
+}
+
+/// All of a classifier but its model.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Description {
+    pub(crate) class_names: Arc<[String]>,
+    pub(crate) features: FeatureSource,
+    #[serde(default)]
+    pub(crate) scales: Option<Scales>,
+    /// A file of format version 1 has none.
+    #[serde(default)]
+    pub(crate) baseline: Option<Baseline>,
+    pub(crate) trust: Trust,
+    pub(crate) evaluation: Evaluation,
+    pub(crate) seed: u64,
+}
+
+impl Classifier {
+    /// The same classifier, predicting on another device. One that was loaded starts on the CPU.
+    pub fn on(&self, device: &Device) -> Result<Self> {
+        Ok(Self { fitted: self.fitted.on(device)?.into(), ..self.clone() })
+    }
+
+    /// The same classifier, predicting even on data that has [shifted](Shift) grossly since training.
+    #[must_use]
+    pub fn allow_shift(&self) -> Self {
+        Self { allows_shift: true, ..self.clone() }
+    }
+
+    /// Reads tables as those of training were read. They need no labels.
+    pub fn read(&self, options: &Options) -> Result<Tables> {
+        let refused =
+            || Error::Mismatch("this model was not trained on tables, so it cannot read any".into());
+        let encoder = self.encoder().ok_or_else(refused)?;
+        // The model's own classes are no gaps, however they are spelled.
+        let own = self.class_names().iter().filter(|_| options.label.is_some());
+        let classes = options.classes.iter().chain(own).cloned().collect::<std::collections::BTreeSet<_>>();
+        let classes = classes.into_iter().collect();
+        let tables =
+            encoder.read(&Options { ignore: Vec::new(), keep: Vec::new(), classes, ..options.clone() })?;
+        // Training's own `ignore` and `keep` may be repeated, since they change nothing.
+        let has = |name: &str, is_used: bool| {
+            let columns = tables.columns.iter().filter(|column| (column.role != Role::Ignored) == is_used);
+            let mut names = columns.flat_map(|column| column.name.split(':').take(1).chain([&*column.name]));
+            names.any(|other| other.eq_ignore_ascii_case(name))
+        };
+        let is_gephi_type = |name: &str| name.eq_ignore_ascii_case("type") && !has(name, true);
+        let ignored = options.ignore.iter().find(|name| !has(name, false) && !is_gephi_type(name));
+        let kept = options.keep.iter().find(|name| !has(name, true));
+        match ignored.map(|name| ("--ignore", name)).or(kept.map(|name| ("--keep", name))) {
+            Some((flag, name)) => Err(nodewise_datasets::tables::Error::Setting(format!(
+                "the columns were fixed in training, so leave out {flag} {name:?}"
+            ))
+            .into()),
+            None => Ok(tables),
+        }
+    }
+
+    /// Labels every node of any graph with the same features. Its labels are not read.
+    ///
+    /// A classifier that was fitted to tables takes those, or others from [`Self::read`].
+    ///
+    /// # Errors
+    /// [`Error::Shift`] if the data differs grossly from that of training, in something that the model relies on.
+    pub fn predict<'a>(&self, data: impl Into<Data<'a>>) -> Result<Predictions> {
+        self.predict_within(data, Memory::available())
+    }
+
+    /// As [`Self::predict`], with another limit than the memory that is available. Where one pass over
+    /// the graph would not fit, it works layer by layer, with the same result but for rounding.
+    pub fn predict_within<'a>(&self, data: impl Into<Data<'a>>, memory: Memory) -> Result<Predictions> {
+        let data = data.into();
+        let (periods, memory) = self.periods(data, memory)?;
+        let (verdict, own) = periods.assess(&self.fitted, self.trust(), memory)?;
+        let (view, far) = (&periods.whole, self.far_nodes(&periods.whole.features));
+        let own =
+            || if periods.past.is_some() { self.own_probabilities(view, memory) } else { Ok(own.clone()) };
+        let shifts = self.allowed(self.shifts(view, data.ids, &own, &far, memory)?)?;
+        Ok(Predictions { graph: Some(fingerprint(&view.graph)), shifts, ..self.named(verdict, &far) })
+    }
+
+    /// Labels the seeds of `input`. A neighbourhood needs the model's hops and no more. It makes no
+    /// check for [shift](Shift) in the graph as a whole.
+    pub fn predict_input(&self, input: &Input) -> Result<Predictions> {
+        let Some(scales) = &self.description.scales else { return self.predict_scaled(input) };
+        let features = scales.apply(&input.features.to_features().map_err(nodewise_models::Error::from)?)?;
+        let features = NodeRows::from_features(&features, input.features.device())
+            .map_err(nodewise_models::Error::from)?;
+        self.predict_scaled(&Input { features, graph: input.graph.clone() })
+    }
+
+    /// As [`Self::predict_input`], where the features have been scaled already.
+    pub(crate) fn predict_scaled(&self, input: &Input) -> Result<Predictions> {
+        let verdict = self.trust().assess(self.fitted.predict(input)?.outputs())?;
+        let seeds = input.features.first(input.seeds()).and_then(|seeds| seeds.to_features());
+        let graph = input.graph.hops().is_none().then(|| fingerprint(input.graph.graph()));
+        Ok(Predictions {
+            graph,
+            ..self.named(verdict, &self.far_nodes(&seeds.map_err(nodewise_models::Error::from)?))
+        })
+    }
+
+    /// Whether each node of `data` is one whose label this classifier was fitted to, in training, validation
+    /// or calibration. `None` for a file of format version 1, which does not record them.
+    ///
+    /// It knows such a node by its id and its features; or by its id alone, if most of the known ids still have
+    /// their features or their edges.
+    pub fn fitted_to<'a>(&self, data: impl Into<Data<'a>>) -> Result<Option<Vec<bool>>> {
+        let Some(baseline) = &self.description.baseline else { return Ok(None) };
+        let data = data.into();
+        let view = self.periods(data, Memory::available())?.0.whole;
+        let matches: Vec<_> = (0..view.graph.nodes() as u32)
+            .map(|node| self.seen.find(data.ids, &view.features, node))
+            .collect();
+        let count = |kind: Match| matches.iter().filter(|&&found| found == kind).count();
+        let are_same = baseline
+            .is_same_graph(&view.graph, data.ids)
+            .unwrap_or(10 * count(Match::IdAndRow) >= count(Match::Id));
+        Ok(Some(matches.iter().map(|&found| are_same && found != Match::Nothing).collect()))
+    }
+
+    /// `data` as the model reads it, and the memory that this leaves.
+    pub(crate) fn periods(&self, data: Data, mut memory: Memory) -> Result<(Periods, Memory)> {
+        let Description { features: source, scales, .. } = &*self.description;
+        let features = source.of(data)?;
+        if scales.is_some() {
+            memory = memory.reserve("a scaled copy of the features", bytes_of_copy(&features))?;
+        }
+        Ok((source.periods(data, features, scales.as_ref())?, memory))
+    }
+
+    pub(crate) fn blocks(&self) -> Vec<FeatureBlock> {
+        self.description.features.blocks(self.fitted.shape().features)
+    }
+
+    pub(crate) fn far_nodes(&self, features: &nodewise_graph::Features) -> Vec<(u32, u32, f32)> {
+        self.description.baseline.as_ref().map_or(Vec::new(), |baseline| baseline.far_nodes(features))
+    }
+
+    /// The same findings, unless some are gross and that is not allowed.
+    pub(crate) fn allowed(&self, shifts: Vec<Shift>) -> Result<Vec<Shift>> {
+        if self.allows_shift || shifts.iter().all(|shift| !shift.is_gross) {
+            return Ok(shifts);
+        }
+        Err(Error::Shift(shifts.into_iter().filter(|shift| shift.is_gross).collect()))
+    }
+
+    /// The verdict with its class names, and with each of the `far` nodes marked as novel.
+    pub(crate) fn named(&self, mut verdict: Assessment, far: &[(u32, u32, f32)]) -> Predictions {
+        let abstention = self.trust().abstention();
+        let least = abstention.most_novelty.unwrap_or(0.0).max(0.0) + FAR_NOVELTY;
+        for &(node, _, excess) in far {
+            let novelty = &mut verdict.novelty[node as usize];
+            *novelty = novelty.max(least + excess.ln());
+        }
+        let (names, multi_label) = (self.description.class_names.clone(), self.fitted.shape().multi_label);
+        Predictions { verdict, abstention, names, multi_label, graph: None, shifts: Vec::new() }
+    }
+
+    /// What turns rows into features, if it was fitted to tables.
+    pub fn encoder(&self) -> Option<&Encoder> {
+        match &self.description.features {
+            FeatureSource::Tables(encoder) => Some(encoder),
+            _ => None,
+        }
+    }
+
+    /// What turns edges into features, if the nodes had none of their own.
+    pub fn structure(&self) -> Option<&Structure> {
+        self.description.features.structure()
+    }
+
+    /// All that was fitted after the model: the calibration, the scale of novelty and the thresholds.
+    pub fn trust(&self) -> &Trust {
+        &self.description.trust
+    }
+
+    /// How it did on the data that it was fitted to.
+    pub fn evaluation(&self) -> &Evaluation {
+        &self.description.evaluation
+    }
+
+    /// The name of each class.
+    pub fn class_names(&self) -> &[String] {
+        &self.description.class_names
+    }
+
+    /// The features of `data` as [the model](Self::fitted) reads them: scaled, or made from the edges, where
+    /// those of training were.
+    pub fn features<'a>(&self, data: impl Into<Data<'a>>) -> Result<nodewise_graph::Features> {
+        Ok(self.periods(data.into(), Memory::available())?.0.whole.features)
+    }
+
+    /// The model, with its settings and its history. Its input needs [`Self::features`].
+    pub fn fitted(&self) -> &Fitted {
+        &self.fitted
+    }
+}

@@ -1,0 +1,171 @@
+pub(crate) mod file;
+
+use std::sync::Arc;
+
+use ndarray::{ArrayView1, ArrayView2, Axis};
+use nodewise_datasets::tables::class_key;
+use nodewise_graph::random::derive_seed;
+use nodewise_graph::{Dataset, Graph};
+use nodewise_uncertainty::{Abstention, Assessment};
+
+use crate::Shift;
+
+/// A classifier's verdict on some nodes, numbered from 0.
+///
+/// Like a slice, each method that takes a node panics if there is no such node.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Predictions {
+    pub(crate) verdict: Assessment,
+    pub(crate) abstention: Abstention,
+    pub(crate) names: Arc<[String]>,
+    pub(crate) multi_label: bool,
+    /// The fingerprint of the graph, if these are all of its nodes.
+    pub(crate) graph: Option<u64>,
+    pub(crate) shifts: Vec<Shift>,
+}
+
+impl Predictions {
+    /// The number of nodes.
+    pub fn nodes(&self) -> usize {
+        self.verdict.probabilities.nrows()
+    }
+
+    /// The calibrated probabilities, nodes × classes.
+    pub fn probabilities(&self) -> ArrayView2<'_, f32> {
+        self.verdict.probabilities.view()
+    }
+
+    /// The node's predicted class, or with several labels per node, all of them.
+    ///
+    /// It is the model's own choice, which need not have the highest calibrated probability: a model
+    /// that was trained to favour rare classes still predicts them.
+    pub fn classes(&self, node: usize) -> Vec<u32> {
+        marked(self.verdict.predicted.row(node))
+    }
+
+    /// The names of [`Self::classes`].
+    pub fn class_names(&self, node: usize) -> Vec<&str> {
+        self.named(self.classes(node))
+    }
+
+    /// The calibrated probability that the node's prediction is right: with several labels, all of it.
+    pub fn confidence(&self, node: usize) -> f32 {
+        self.verdict.confidence[node]
+    }
+
+    /// The node's conformal set: the classes that cannot be ruled out, likeliest first. It always
+    /// holds the prediction.
+    pub fn candidates(&self, node: usize) -> Vec<u32> {
+        let (mut classes, shares) =
+            (marked(self.verdict.candidates.row(node)), self.verdict.probabilities.row(node));
+        classes.sort_by(|&a, &b| shares[b as usize].total_cmp(&shares[a as usize]));
+        classes
+    }
+
+    /// The names of [`Self::candidates`].
+    pub fn candidate_names(&self, node: usize) -> Vec<&str> {
+        self.named(self.candidates(node))
+    }
+
+    /// Higher is less like any known class. Nodes of known classes average 0, and deviate by about 1.
+    pub fn novelty(&self, node: usize) -> f32 {
+        self.verdict.novelty[node]
+    }
+
+    /// Whether the node's novelty is past what nearly all nodes of known classes have.
+    pub fn is_novel(&self, node: usize) -> bool {
+        self.abstention.is_novel(self.novelty(node))
+    }
+
+    /// Whether the prediction is too unsure, or the node too novel, to act on.
+    pub fn abstains(&self, node: usize) -> bool {
+        self.abstention.abstains(self.confidence(node), self.novelty(node))
+    }
+
+    /// The verdict on all the nodes, as arrays.
+    pub fn assessment(&self) -> &Assessment {
+        &self.verdict
+    }
+
+    /// How the data differs from that of training. None of it is gross, unless
+    /// [that was allowed](crate::Classifier::allow_shift).
+    pub fn shifts(&self) -> &[Shift] {
+        &self.shifts
+    }
+
+    /// The share of the labelled nodes of `data` whose prediction is right. Classes are matched by name,
+    /// in any letter case or number format, so they need not be those of training.
+    ///
+    /// `None` if `data` has no labels, if the model knows none of its classes, or if its graph is not the one
+    /// that was predicted.
+    pub fn accuracy(&self, data: &Dataset) -> Option<f64> {
+        self.accuracy_on(data, &data.labels().labelled())
+    }
+
+    /// As [`Self::accuracy`], over those of the listed nodes that have a label.
+    pub fn accuracy_on(&self, data: &Dataset, nodes: &[u32]) -> Option<f64> {
+        let own_class = self.match_classes(data.class_names());
+        if self.graph != Some(fingerprint(data.graph())) || own_class.iter().all(Option::is_none) {
+            return None;
+        }
+        let mut truths = vec![Vec::new(); self.nodes()];
+        for (class, members) in own_class.into_iter().zip(data.labels().by_class()) {
+            members.into_iter().for_each(|node| truths[node as usize].push(class));
+        }
+        let is_right = |node: &&u32| {
+            let (predicted, truth) = (self.classes(**node as usize), &truths[**node as usize]);
+            predicted.len() == truth.len() && predicted.into_iter().all(|class| truth.contains(&Some(class)))
+        };
+        let labelled = nodes.iter().filter(|&&node| data.labels().is_labelled(node));
+        let count = labelled.clone().count();
+        (count > 0).then(|| labelled.filter(is_right).count() as f64 / count as f64)
+    }
+
+    /// The model's class for each of `names`: the one of that name, or else of another spelling of it.
+    pub fn match_classes(&self, names: &[String]) -> Vec<Option<u32>> {
+        let keys: Vec<String> = self.names.iter().map(|name| class_key(name)).collect();
+        let find = |name: &String| {
+            let key = class_key(name);
+            self.names.iter().position(|own| own == name).or_else(|| keys.iter().position(|own| *own == key))
+        };
+        names.iter().map(|name| find(name).map(|class| class as u32)).collect()
+    }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let Assessment { probabilities, predicted, confidence, candidates, novelty } = &self.verdict;
+        let verdict = Assessment {
+            probabilities: probabilities.select(Axis(0), rows),
+            predicted: predicted.select(Axis(0), rows),
+            confidence: confidence.select(Axis(0), rows),
+            candidates: candidates.select(Axis(0), rows),
+            novelty: novelty.select(Axis(0), rows),
+        };
+        Self { verdict, names: self.names.clone(), graph: None, shifts: Vec::new(), ..*self }
+    }
+
+    fn named(&self, classes: Vec<u32>) -> Vec<&str> {
+        classes.into_iter().map(|class| self.names[class as usize].as_str()).collect()
+    }
+}
+
+/// Tells a graph from others, and from itself with its nodes in another order, by a sample of its edges.
+pub(crate) fn fingerprint(graph: &Graph) -> u64 {
+    let (offsets, sources) = (graph.pattern().offsets(), graph.pattern().indices());
+    let offsets = offsets.iter().step_by(offsets.len() / 512 + 1).map(|&offset| offset as u64);
+    let sources = sources.iter().step_by(sources.len() / 512 + 1).map(|&source| source.into());
+    offsets.chain(sources).fold(graph.nodes() as u64, |hash, value| derive_seed(hash, "", value))
+}
+
+/// The names of each node's known classes.
+#[cfg(feature = "report")]
+pub(crate) fn label_names(data: &Dataset) -> Vec<Vec<&str>> {
+    let mut names = vec![Vec::new(); data.graph().nodes()];
+    for (name, members) in data.class_names().iter().zip(data.labels().by_class()) {
+        members.into_iter().for_each(|node| names[node as usize].push(name.as_str()));
+    }
+    names
+}
+
+fn marked(flags: ArrayView1<bool>) -> Vec<u32> {
+    (0..).zip(flags).filter(|(_, flag)| **flag).map(|(class, _)| class).collect()
+}

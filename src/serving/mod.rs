@@ -1,0 +1,4 @@
+//! Single nodes, scored on demand.
+
+pub(crate) mod arrival;
+pub(crate) mod scorer;
