@@ -3,7 +3,7 @@
 use candle_core::Device;
 use nodewise_datasets::tables::{Scales, Source};
 use nodewise_graph::{Dataset, Features, Split};
-use nodewise_models::{Auto, Memory, Progress, Recipe, Task};
+use nodewise_models::{Auto, Cancel, Memory, Progress, Recipe, Task};
 use nodewise_uncertainty::{Levels, set_aside};
 
 use super::Description;
@@ -26,6 +26,7 @@ impl Classifier {
             device: Device::Cpu,
             scales_features: true,
             progress: &|_| (),
+            cancel: Cancel::default(),
         }
     }
 }
@@ -42,6 +43,16 @@ pub struct ClassifierBuilder<'a> {
     device: Device,
     scales_features: bool,
     progress: Progress<'a>,
+    cancel: Cancel,
+}
+
+impl std::fmt::Debug for ClassifierBuilder<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { recipe, seed, run, levels, .. } = self;
+        let mut fields = formatter.debug_struct("ClassifierBuilder");
+        fields.field("recipe", recipe).field("seed", seed).field("run", run).field("levels", levels);
+        fields.finish_non_exhaustive()
+    }
 }
 
 impl<'a> ClassifierBuilder<'a> {
@@ -89,6 +100,11 @@ impl<'a> ClassifierBuilder<'a> {
     /// A function to tell of each epoch.
     pub fn progress(self, progress: Progress<'a>) -> Self {
         Self { progress, ..self }
+    }
+
+    /// What stops the fit from another thread, or from a handler for Ctrl-C.
+    pub fn cancelled_by(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
     }
 
     /// Whether features that are given as numbers, and are far from 1 in size, are [scaled](Scales). By
@@ -139,10 +155,13 @@ impl<'a> ClassifierBuilder<'a> {
         if periods.past.is_some() {
             memory = Memory::beside(&training.dataset, memory.bytes())?;
         }
-        let task = Task::new(&training.dataset, &training.split)?.on(&self.device).within(memory);
+        let task = Task::new(&training.dataset, &training.split)?
+            .on(&self.device)
+            .within(memory)
+            .cancelled_by(&self.cancel);
         let fitted = self.recipe.fit_with_progress(&task, seed, self.progress)?;
         let scored = fitted.score(task.workspace())?;
-        let trust = fit_trust(&fitted, &scored, &task, &training, self.levels, seed)?;
+        let trust = fit_trust(&fitted, &scored, &task, &training, self.levels, seed, self.progress)?;
         let (verdict, own) = match periods.past {
             None => assess(&trust, &scored, dataset.graph().nodes())?,
             Some(_) => periods.assess(&fitted, &trust, memory)?,

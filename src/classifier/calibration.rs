@@ -1,6 +1,6 @@
 //! Fitting the calibration and the thresholds, after the model.
 
-use nodewise_models::{Fitted, GraphScores, Task};
+use nodewise_models::{Fitted, GraphScores, Progress, Task};
 use nodewise_uncertainty::{Levels, Roles, Trust};
 
 use super::periods::TrainingData;
@@ -16,6 +16,7 @@ pub(crate) fn fit_trust(
     data: &TrainingData,
     levels: Levels,
     seed: u64,
+    progress: Progress,
 ) -> Result<Trust> {
     let (labels, lists) =
         (data.dataset.labels(), [&data.split.train[..], &data.split.valid, &data.calibration]);
@@ -26,7 +27,8 @@ pub(crate) fn fit_trust(
     let counts: Vec<_> = train.iter().zip(&held_out).map(|(train, held_out)| train + held_out).collect();
     let crosses =
         step == 1 && lists[0].len() > lists[1].len() + lists[2].len() && levels.are_few(&held_out, &counts);
-    let left_out = if crosses { nodewise_models::cross_fit(fitted, task, &data.groups, seed)? } else { None };
+    let left_out =
+        if crosses { nodewise_models::cross_fit(fitted, task, &data.groups, seed, progress)? } else { None };
 
     let mut nodes = Vec::new();
     let [train, valid, calibration] = lists.map(|list| {

@@ -8,11 +8,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use candle_core::safetensors::Load;
-use candle_core::{CpuStorage, Device, Storage, Tensor};
-use nodewise_models::{Checkpoint, Fitted, History, Recipe, Shape};
+use candle_core::{CpuStorage, DType, Device, Storage, Tensor};
+use nodewise_models::{Checkpoint, Fitted, History, Recipe, Shape, State};
 use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{SafeTensors, View};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::output::write_whole;
@@ -39,6 +40,8 @@ struct Settings {
     recipe: Recipe,
     shape: Shape,
     history: History,
+    #[serde(default)]
+    state: State,
     classifier: Arc<Description>,
 }
 
@@ -63,6 +66,7 @@ impl Classifier {
             recipe: self.fitted.recipe().clone(),
             shape: self.fitted.shape(),
             history: self.fitted.history().clone(),
+            state: self.fitted.checkpoint().state.clone(),
             classifier: self.description.clone(),
         };
         let weights = self.fitted.weights().iter();
@@ -94,7 +98,7 @@ impl Classifier {
     }
 
     fn from_bytes(bytes: &[u8]) -> Step<Self> {
-        check_version(bytes)?;
+        let version = version_of(bytes)?;
         let file = SafeTensors::deserialize(bytes)?;
         let weights = || {
             let named = file.iter().filter_map(|(name, view)| Some((name.strip_prefix(WEIGHTS)?, view)));
@@ -102,7 +106,7 @@ impl Classifier {
         };
         let (checked, weights) = rayon::join(|| check_sum(bytes), weights);
         checked?;
-        let Settings { recipe, shape, history, classifier: description } = serde_json::from_slice(
+        let Settings { recipe, shape, history, state, classifier: description } = serde_json::from_slice(
             file.tensor(SETTINGS)?.data(),
         )
         .map_err(|cause| {
@@ -111,7 +115,10 @@ impl Classifier {
                      that saved it, or with a later release"
             )
         })?;
-        let checkpoint = Checkpoint { weights: weights?, history };
+        let mut checkpoint = Checkpoint { weights: weights?, state, history };
+        if version == 1 {
+            move_json_to_state(&mut checkpoint)?;
+        }
         let scaling = description.trust.scaling();
         if [description.class_names.len(), scaling.classes()] != [shape.classes; 2]
             || scaling.is_multi_label() != shape.multi_label
@@ -130,6 +137,15 @@ impl Classifier {
             allows_shift: false,
         })
     }
+}
+
+/// Version 1 keeps the state among the weights, as tensors of JSON whose names have `running_` added.
+fn move_json_to_state(checkpoint: &mut Checkpoint) -> Step<()> {
+    for (name, json) in checkpoint.weights.extract_if(.., |_, tensor| tensor.dtype() == DType::U8) {
+        let value: Box<RawValue> = serde_json::from_slice(&json.to_vec1()?)?;
+        checkpoint.state.insert(&name.replace("running_", ""), &value)?;
+    }
+    Ok(())
 }
 
 /// The start of a safetensors file: the header's length, and the header, padded to align the tensors.
@@ -159,7 +175,7 @@ fn read(path: &Path) -> Step<Vec<u8>> {
     Ok(bytes)
 }
 
-fn check_version(bytes: &[u8]) -> Step<()> {
+fn version_of(bytes: &[u8]) -> Step<u64> {
     let (_, header) =
         SafeTensors::read_metadata(bytes).map_err(|cause| format!("{NOT_A_MODEL} ({cause})"))?;
     let version = header.metadata().as_ref().and_then(|keys| keys.get(VERSION_KEY)?.parse::<u64>().ok());
@@ -170,7 +186,7 @@ fn check_version(bytes: &[u8]) -> Step<()> {
         )
         .into());
     }
-    Ok(())
+    Ok(version)
 }
 
 fn check_sum(bytes: &[u8]) -> Step<()> {

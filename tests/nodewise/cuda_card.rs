@@ -83,7 +83,7 @@ fn every_model_and_remedy_trains_as_on_the_cpu() {
     ];
     // candle's usual device, which has a stream for each thread.
     let (data, device) = (planted(120), Device::new_cuda(0).unwrap());
-    let built_in = names().iter().filter(|name| !["auto", "far-sighted"].contains(name));
+    let built_in = names().iter().filter(|&&name| name != "auto");
     for line in built_in.chain(&Imbalance::NAMES).chain(&variants) {
         assert_trains_as_on_the_cpu(line, &data, &device);
     }

@@ -74,7 +74,10 @@ fn is_rebuilt_whole_from_its_settings_and_weights() {
     for recipe in recipes("2") {
         let fitted = recipe.fit(&task, 0).unwrap();
         let recipe = serde_json::from_str(&serde_json::to_string(fitted.recipe()).unwrap()).unwrap();
-        let trained = Checkpoint { weights: fitted.weights().clone(), history: fitted.history().clone() };
+        let trained = Checkpoint {
+            state: serde_json::from_str(&serde_json::to_string(&fitted.checkpoint().state).unwrap()).unwrap(),
+            ..fitted.checkpoint().clone()
+        };
         let rebuilt = Fitted::new(recipe, fitted.shape(), trained, &Device::Cpu).unwrap();
         let input = task.input().unwrap();
         assert!(

@@ -53,8 +53,7 @@ fn assert_refused<T>(outcome: Result<T, impl ToString>, cause: &str) {
 #[test]
 fn every_model_learns_in_batches_or_says_why_not() {
     let (data, mut refused) = (planted(400), Vec::new());
-    let built_in =
-        names().iter().filter(|name| !["auto", "far-sighted"].contains(name)).map(|name| name.to_string());
+    let built_in = names().iter().filter(|&&name| name != "auto").map(|name| name.to_string());
     let variants =
         ["auto effort=0.001", "res-gcn", "gcn edge_dropout=0.3", "gcn norm=pair", "sage aggregator=pool"];
     for line in built_in.chain(variants.map(String::from)) {

@@ -42,8 +42,7 @@ fn edited(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
 #[test]
 fn every_model_and_remedy_scores_to_the_same_bits_once_loaded() {
     let tables = trees();
-    assert!(names().contains(&"far-sighted"));
-    for name in names().iter().chain(&Imbalance::NAMES) {
+    for name in names().iter().chain(&["far-sighted"]).chain(&Imbalance::NAMES) {
         let fitted = fit_briefly(name, &tables);
         let bytes = bytes_of(&fitted);
         let loaded = load(&bytes).unwrap();
@@ -82,7 +81,7 @@ fn version_1_files_give_the_scores_that_they_always_did() {
     let tables = trees();
     let kinds = tables.columns.iter().filter(|column| matches!(column.role, Role::Feature(_)));
     assert_eq!(kinds.map(|column| column.role.to_string()).collect::<BTreeSet<_>>().len(), 6);
-    let built_in = names().iter().filter(|&&name| name != "far-sighted");
+    let built_in = names().iter();
     for model in
         built_in.chain(&Imbalance::NAMES).chain(&["label-propagation", "res-gcn", "res-sage", "structure"])
     {

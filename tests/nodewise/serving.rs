@@ -23,7 +23,7 @@ fn assert_same(found: &Predictions, row: usize, whole: &Predictions, node: usize
 #[test]
 fn chosen_nodes_come_in_the_order_asked_for() {
     let tables = trees();
-    for name in names() {
+    for name in names().iter().chain(&["far-sighted"]) {
         let classifier = fit_briefly(name, &tables);
         let found = classifier.scorer(&tables).unwrap().predict(&["t70", "t3", "t70"]).unwrap();
         let whole = classifier.predict(&tables).unwrap();

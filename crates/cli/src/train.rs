@@ -95,7 +95,7 @@ impl Arguments {
                 let cause = format!("--model {} has a remedy already; leave out --imbalance", self.model);
                 return Err(nodewise::models::Error::Setting(cause));
             }
-            recipe.training.imbalance = imbalance;
+            recipe = recipe.with("imbalance", &json!(imbalance).to_string())?;
         }
         let recipe = flags
             .chain(self.set.clone())
@@ -134,7 +134,8 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
                 format!("a full step would not fit the memory, so it trains in sampled batches of {size}");
             switched.call_once(|| bar.suspend(|| note(text)));
         }
-        bar.set_message(format!("loss {:.3}", epoch.train_loss));
+        let (model, left) = (epoch.stage.model, 100.0 * epoch.stage.left);
+        bar.set_message(format!("{model}, loss {:.3}, at most {left:.0}% left", epoch.train_loss));
         bar.inc(1);
     };
     let remedy = recipe.training.imbalance;

@@ -48,6 +48,9 @@ pub enum Error {
     #[error("this run does not fit the memory beside the others")]
     #[doc(hidden)]
     Crowded,
+    /// The fit was [cancelled](crate::Cancel).
+    #[error("training was cancelled")]
+    Cancelled,
     /// The data does not allow what was asked.
     #[error("{0}")]
     Data(String),
@@ -87,16 +90,6 @@ pub(crate) fn expect_at_least_0(setting: &str, factor: f32) -> Result<()> {
         return Ok(());
     }
     Err(Error::Setting(format!("{setting} must be finite and at least 0; got {factor}")))
-}
-
-/// Refuses labels of which a node may have several.
-pub(crate) fn expect_one_label(method: &str, multi_label: bool) -> Result<()> {
-    if multi_label {
-        return Err(Error::Data(format!(
-            "{method} needs one label per node, but these nodes may have several"
-        )));
-    }
-    Ok(())
 }
 
 /// Such as `1.25 GB`.

@@ -27,6 +27,11 @@ pub struct Meter {
 }
 
 impl Meter {
+    /// The bytes of a tensor's values.
+    pub fn bytes_of(tensor: &Tensor) -> usize {
+        tensor.elem_count() * tensor.dtype().size_in_bytes()
+    }
+
     /// Runs `pass`, and counts what the layers do on this thread meanwhile.
     pub fn run<T>(pass: impl FnOnce() -> T) -> (T, Self) {
         let outer = METER.replace(Some(Self::default()));
@@ -39,7 +44,7 @@ impl Meter {
 
     /// Counts a tensor once, however often it is shown, and hands it back.
     pub(crate) fn see(tensor: &Tensor) -> &Tensor {
-        Self::count(|meter| _ = meter.tensors.insert(tensor.id(), bytes(tensor)));
+        Self::count(|meter| _ = meter.tensors.insert(tensor.id(), Self::bytes_of(tensor)));
         tensor
     }
 
@@ -50,16 +55,12 @@ impl Meter {
 
     /// Counts that a layer holds `count` tensors like this one at once.
     pub(crate) fn hold(count: usize, like: &Tensor) {
-        Self::count(|meter| meter.at_once = meter.at_once.max(count * bytes(like)));
+        Self::count(|meter| meter.at_once = meter.at_once.max(count * Self::bytes_of(like)));
     }
 
     /// Counts a tensor that the input keeps between passes.
     pub(crate) fn kept(tensor: Tensor) -> Tensor {
-        Self::count(|meter| meter.features += bytes(&tensor));
+        Self::count(|meter| meter.features += Self::bytes_of(&tensor));
         tensor
     }
-}
-
-fn bytes(tensor: &Tensor) -> usize {
-    tensor.elem_count() * tensor.dtype().size_in_bytes()
 }

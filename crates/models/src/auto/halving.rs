@@ -1,12 +1,13 @@
 //! Successive halving within a budget of work.
 
+use std::sync::{Mutex, PoisonError};
+
 use nodewise_graph::random::derive_seed;
 use rayon::prelude::*;
 
 use super::portfolio::Candidate;
 use crate::memory::parallel::is_large;
-use crate::train::training_loop::TrainingLoop;
-use crate::{Error, FitContext, Fitted, Result, Trial};
+use crate::{Epoch, Error, FitContext, Fitted, Learner, Merit, Phase, Result, Stage, Trial};
 
 /// The share of the budget that each round may use. After each, the worse half is dropped.
 const ROUNDS: [f64; 3] = [0.25, 0.25, 0.5];
@@ -23,7 +24,7 @@ struct Entrant {
     candidate: Candidate,
     /// From 1 for the portfolio's first candidate toward 0 for its last.
     prior: f64,
-    learner: TrainingLoop,
+    learner: Box<dyn Learner>,
     failure: Option<Error>,
 }
 
@@ -37,7 +38,7 @@ pub(super) fn search(
     let ways = if is_large(context.task.graph()) { 1 } else { candidates.len() + MOST_MEMBERS };
     let task = &context.task.within(context.task.memory().part(ways));
     let mut contest =
-        Contest { context: FitContext { task, ..context }, entrants: Vec::new(), work_left: work };
+        Contest { context: FitContext { task, ..context }, entrants: Vec::new(), work, work_left: work };
     let (count, candidates) = (candidates.len(), affordable(candidates, work * ROUNDS[0]));
     let last = candidates.len() - 1;
     for (place, candidate) in candidates.into_iter().enumerate() {
@@ -83,6 +84,8 @@ fn affordable(candidates: Vec<Candidate>, mut work: f64) -> Vec<Candidate> {
 struct Contest<'a> {
     context: FitContext<'a>,
     entrants: Vec<Entrant>,
+    /// The whole budget.
+    work: f64,
     work_left: f64,
 }
 
@@ -95,7 +98,7 @@ impl Contest<'_> {
             ..self.context
         };
         self.entrants.push(Entrant {
-            learner: TrainingLoop::new(recipe.model.as_ref(), context)?,
+            learner: recipe.model.learner(context)?,
             candidate,
             prior,
             failure: None,
@@ -120,17 +123,24 @@ impl Contest<'_> {
     fn train(&mut self, running: &[usize], work: f64, fewest: usize) {
         let is_active =
             |(index, entrant): &(usize, &mut Entrant)| running.contains(index) && !entrant.learner.is_over();
-        let active: Vec<&mut Entrant> =
-            self.entrants.iter_mut().enumerate().filter(is_active).map(|pair| pair.1).collect();
-        let (share, progress) = (work / active.len() as f64, self.context.progress);
-        let advance = |Entrant { candidate, learner, failure, .. }: &mut Entrant| {
+        let active: Vec<_> = self.entrants.iter_mut().enumerate().filter(is_active).collect();
+        let (share, left) = (work / active.len() as f64, Mutex::new(self.work_left));
+        let advance = |(index, Entrant { candidate, learner, failure, .. }): (usize, &mut Entrant)| {
+            let report = |epoch: &Epoch| {
+                let left = {
+                    let mut left = left.lock().unwrap_or_else(PoisonError::into_inner);
+                    *left = (*left - candidate.cost).max(0.0);
+                    *left / self.work
+                };
+                let stage = Stage { phase: Phase::Search(index), left, ..epoch.stage };
+                (self.context.progress)(&Epoch { stage, ..*epoch });
+            };
             let before = learner.epochs();
-            *failure = learner
-                .advance(((share / candidate.cost) as usize).max(fewest.saturating_sub(before)), progress)
-                .err();
+            let epochs = ((share / candidate.cost) as usize).max(fewest.saturating_sub(before));
+            *failure = learner.advance(epochs, &report).err();
             candidate.cost * (learner.epochs() - before) as f64
         };
-        let spent: Vec<f64> = if is_large(self.context.task.graph()) || !self.context.task.device().is_cpu() {
+        let spent: Vec<f64> = if self.context.task.memory().runs_take_turns(self.context.task.graph()) {
             active.into_iter().map(advance).collect()
         } else {
             active.into_par_iter().with_max_len(1).map(advance).collect()
@@ -157,14 +167,14 @@ impl Contest<'_> {
         match learner.merit() {
             _ if failure.is_some() => f64::NEG_INFINITY,
             None => *prior,
-            Some((score, negated_loss)) => score.unwrap_or(negated_loss.into()) + prior * self.noise(index),
+            Some(Merit { score, loss }) => score.unwrap_or((-loss).into()) + prior * self.noise(index),
         }
     }
 
     /// Whether an entrant's score trails the `best` one's by a small gap that is also a small part of its
     /// errors. With too few validation nodes to measure such a gap, none does.
     fn is_close(&self, index: usize, best: usize) -> bool {
-        let score = |index: usize| self.entrants[index].learner.merit().and_then(|merit| merit.0);
+        let score = |index: usize| self.entrants[index].learner.merit().and_then(|merit| merit.score);
         let within_gap = |(own, best): (f64, f64)| best - own <= USEFUL_GAP.min((1.0 - best) / 3.0);
         self.noise(best) <= USEFUL_GAP && score(index).zip(score(best)).is_some_and(within_gap)
     }
@@ -175,11 +185,11 @@ impl Contest<'_> {
         match self.entrants[index].learner.merit() {
             None => 0.0,
             // Two more nodes, one right and one wrong, keep a perfect score from looking certain.
-            Some((Some(score), _)) => {
+            Some(Merit { score: Some(score), .. }) => {
                 let score = (score * nodes + 1.0) / (nodes + 2.0);
                 (score * (1.0 - score) / nodes).sqrt()
             }
-            Some((None, negated_loss)) => f64::from(-negated_loss) / nodes.sqrt(),
+            Some(Merit { score: None, loss }) => f64::from(loss) / nodes.sqrt(),
         }
     }
 
@@ -187,7 +197,8 @@ impl Contest<'_> {
         let (task, mut members, mut trials) = (self.context.task, Vec::new(), Vec::new());
         for (index, Entrant { candidate, learner, .. }) in self.entrants.into_iter().enumerate() {
             let (merit, place) = (learner.merit(), kept.iter().position(|&other| other == index));
-            let (valid_score, valid_loss) = (merit.and_then(|merit| merit.0), merit.map(|merit| -merit.1));
+            let (valid_score, valid_loss) =
+                (merit.and_then(|merit| merit.score), merit.map(|merit| merit.loss));
             trials.push(Trial {
                 name: candidate.name,
                 epochs: learner.epochs(),

@@ -7,15 +7,13 @@ pub(crate) mod search;
 
 use candle_nn::VarBuilder;
 use nodewise_fusion::Rule;
-use nodewise_layers::Weights;
 pub use profile::Profile;
 use serde::{Deserialize, Serialize};
 
-use crate::auto::search::{SEARCH, search_in};
+use crate::auto::search::SEARCH;
 use crate::ensemble::fuse_members;
-use crate::model::stored::{read_stored, store, stored_in};
 use crate::{
-    Architecture, Checkpoint, Ensemble, Error, FitContext, Model, Recipe, Result, Search, Shape, Task,
+    Architecture, Checkpoint, Ensemble, Error, FitContext, Model, Recipe, Result, Search, Shape, State, Task,
     Training,
 };
 
@@ -51,7 +49,11 @@ impl Auto {
 #[typetag::serde(name = "auto")]
 impl Architecture for Auto {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
-        read_stored::<Search>(&stored_in(&vb, SEARCH, "auto")?)?.chosen.model.build(shape, vb)
+        self.restore(shape, vb, &State::default())
+    }
+
+    fn restore(&self, shape: Shape, vb: VarBuilder, state: &State) -> Result<Box<dyn Model>> {
+        state.require::<Search>(SEARCH)?.chosen.model.restore(shape, vb, state)
     }
 
     fn check(&self) -> Result<()> {
@@ -66,22 +68,23 @@ impl Architecture for Auto {
     }
 
     fn training(&self) -> Training {
-        Ensemble::default().training()
+        Training::inherited()
+    }
+
+    fn passes_on_training(&self) -> bool {
+        true
     }
 
     fn fit(&self, context: FitContext) -> Result<Checkpoint> {
         let profile = Profile::of(context.task);
         let mut candidates = portfolio::candidates(&profile, self.hops.unwrap_or(usize::MAX));
         for candidate in &mut candidates {
-            candidate.recipe = candidate.recipe.with_changes(&self.training(), context.training)?;
+            candidate.recipe = candidate.recipe.overridden(context.training)?;
         }
         let remedy = candidates[0].recipe.training.imbalance;
         let (members, trials) = halving::search(candidates, self.effort * WORK, context)?;
         let (chosen, mut checkpoint) = match members.as_slice() {
-            [only] => (
-                only.recipe().clone(),
-                Checkpoint { weights: only.weights().clone(), history: only.history().clone() },
-            ),
+            [only] => (only.recipe().clone(), only.checkpoint().clone()),
             _ => {
                 let ensemble = Ensemble {
                     members: members.iter().map(|member| member.recipe().clone()).collect(),
@@ -90,14 +93,7 @@ impl Architecture for Auto {
                 (ensemble.into(), fuse_members(&members, Rule::Mean, context.task)?)
             }
         };
-        checkpoint.weights.insert(
-            SEARCH.into(),
-            store(&Search { profile, remedy, trials, chosen }, context.task.device())?,
-        );
+        checkpoint.state.insert(SEARCH, &Search { profile, remedy, trials, chosen })?;
         Ok(checkpoint)
-    }
-
-    fn chosen(&self, weights: &Weights) -> Result<Option<Recipe>> {
-        Ok(search_in(weights)?.map(|search| search.chosen))
     }
 }

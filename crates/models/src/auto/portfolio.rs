@@ -2,7 +2,7 @@
 
 use nodewise_layers::NormKind;
 
-use crate::imbalance::Imbalance;
+use crate::imbalance::remedy::Imbalance;
 use crate::recipe::presets::Deep;
 use crate::{Appnp, Gcn, Grand, GrandLasso, Mlp, Monitor, Profile, Recipe};
 

@@ -1,13 +1,11 @@
 //! The record of a search.
 
-use nodewise_layers::Weights;
 use serde::{Deserialize, Serialize};
 
-use crate::imbalance::Imbalance;
-use crate::model::stored::read_stored;
-use crate::{Profile, Recipe, Result};
+use crate::imbalance::remedy::Imbalance;
+use crate::{Profile, Recipe};
 
-/// What [`Auto`] saw, tried and chose.
+/// What [`Auto`](crate::Auto) saw, tried and chose.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Search {
     /// What it saw in the data.
@@ -20,7 +18,7 @@ pub struct Search {
     pub chosen: Recipe,
 }
 
-/// One model that [`Auto`] checkpoint.
+/// One model that [`Auto`](crate::Auto) trained.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     /// A short description, such as `res-sage 4×64`.
@@ -35,9 +33,5 @@ pub struct Trial {
     pub kept: bool,
 }
 
-/// The tensor that holds the [`Search`].
-pub(crate) const SEARCH: &str = "running_search";
-
-pub(crate) fn search_in(weights: &Weights) -> Result<Option<Search>> {
-    weights.get(SEARCH).map(read_stored).transpose()
-}
+/// The entry of a model's state that holds the [`Search`].
+pub(crate) const SEARCH: &str = "search";

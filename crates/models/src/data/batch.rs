@@ -16,28 +16,28 @@ pub struct Batch {
 pub(crate) struct Truth {
     pub rows: Vec<u32>,
     pub labelled: Labelled,
-    targets: Targets,
+    labels: LossLabels,
     pub class_loss: ClassLoss,
 }
 
 /// The labels as the losses take them.
 #[derive(Debug, Clone)]
-enum Targets {
+enum LossLabels {
     Classes(Vec<u32>),
     Members(Tensor),
 }
 
 impl Truth {
     pub fn new(rows: Vec<u32>, labelled: Labelled, device: &Device) -> Result<Self> {
-        let targets = match labelled.labels().as_multi() {
-            None => Targets::Classes(labelled.classes()),
-            Some(members) => Targets::Members(Tensor::from_vec(
+        let labels = match labelled.labels().as_multi() {
+            None => LossLabels::Classes(labelled.classes()),
+            Some(members) => LossLabels::Members(Tensor::from_vec(
                 members.iter().map(|&member| f32::from(member)).collect(),
                 members.dim(),
                 device,
             )?),
         };
-        Ok(Self { rows, labelled, targets, class_loss: ClassLoss::default() })
+        Ok(Self { rows, labelled, labels, class_loss: ClassLoss::default() })
     }
 
     pub fn loss(&self, logits: &Tensor) -> Result<Tensor> {
@@ -45,9 +45,9 @@ impl Truth {
     }
 
     fn loss_at(&self, rows: &[u32], logits: &Tensor) -> Result<Tensor> {
-        Ok(match &self.targets {
-            Targets::Classes(classes) => self.class_loss.of(logits, rows, classes, &self.labelled)?,
-            Targets::Members(members) => binary_cross_entropy(logits, rows, members, None)?,
+        Ok(match &self.labels {
+            LossLabels::Classes(classes) => self.class_loss.of(logits, rows, classes, &self.labelled)?,
+            LossLabels::Members(members) => binary_cross_entropy(logits, rows, members, None)?,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView2, Axis};
 use nodewise_graph::Labels;
-use nodewise_metrics::Summary;
+use nodewise_metrics::{Counts, Summary, argmax};
 
 use crate::{Error, Result};
 
@@ -60,10 +60,23 @@ impl Labelled {
         self.expect_within(probabilities.nrows())?;
         let own =
             probabilities.select(Axis(0), &self.nodes.iter().map(|&node| node as usize).collect::<Vec<_>>());
-        Ok(Some(match self.labels.as_multi() {
-            Some(members) => Summary::multi_label(own.view(), members)?,
-            None => Summary::new(own.view(), &self.classes())?,
-        }))
+        self.summary(own.view()).map(Some)
+    }
+
+    /// Every figure of `probabilities`, which has a row for each of these nodes.
+    pub(crate) fn summary(&self, probabilities: ArrayView2<f32>) -> Result<Summary> {
+        Ok(match self.labels.as_multi() {
+            Some(members) => Summary::multi_label(probabilities, members)?,
+            None => Summary::new(probabilities, &self.classes())?,
+        })
+    }
+
+    /// The hits and misses of `probabilities`, which has a row for each of these nodes.
+    pub(crate) fn counts(&self, probabilities: ArrayView2<f32>) -> Result<Counts> {
+        Ok(match self.labels.as_multi() {
+            Some(members) => Counts::multi_label(probabilities, members)?,
+            None => Counts::new(&argmax(probabilities)?, &self.classes(), probabilities.ncols())?,
+        })
     }
 
     pub(super) fn expect_within(&self, nodes: usize) -> Result<()> {

@@ -1,9 +1,11 @@
 //! What training and prediction read.
 
 pub(crate) mod batch;
+pub(crate) mod cancel;
 pub(crate) mod input;
 pub(crate) mod labelled;
 pub(crate) mod shape;
 pub(crate) mod skew;
+pub(crate) mod target;
 pub(crate) mod task;
 pub(crate) mod workspace;

@@ -6,7 +6,7 @@ use nodewise_layers::{NodeRows, PreparedGraph};
 
 use super::skew::is_skewed;
 use crate::memory::estimate::InputSize;
-use crate::{Error, Input, Labelled, Memory, Result, Shape, Workspace};
+use crate::{Cancel, Error, Input, Labelled, Memory, Result, Shape, Workspace};
 
 /// All that training may see: a graph, its features, and the training and validation labels.
 ///
@@ -17,6 +17,7 @@ pub struct Task {
     graph_ids: Option<Arc<[u32]>>,
     train: Arc<Labelled>,
     valid: Arc<Labelled>,
+    cancel: Cancel,
 }
 
 impl Task {
@@ -36,6 +37,7 @@ impl Task {
             graph_ids: dataset.graph_ids().map(Into::into),
             train: Arc::new(train.clone()),
             valid: Arc::new(Labelled::select(dataset.labels(), &split.valid)?),
+            cancel: Cancel::default(),
         };
         task.with_train(train)
     }
@@ -43,6 +45,16 @@ impl Task {
     /// The same task on another device.
     pub fn on(self, device: &Device) -> Self {
         Self { workspace: Workspace::new(self.graph(), self.features(), device, self.memory()), ..self }
+    }
+
+    /// The same task, on which training stops once `cancel` is cancelled.
+    pub fn cancelled_by(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// What stops training on it.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
     }
 
     /// The same task with another limit to its memory.

@@ -1,37 +1,20 @@
 //! The model that fuses its members' probabilities.
 
 use candle_core::Tensor;
-use candle_nn::VarBuilder;
 use nodewise_fusion::Fusion;
 use nodewise_kernels::{blend, concat_columns, first_rows};
 use nodewise_layers::Pass;
 
-use crate::model::stored::{read_stored, stored_in};
-use crate::predict::arrays::{logits_of, probabilities, to_array};
-use crate::{Architecture, Input, Model, Output, Reader, Result, Shape, Sweep};
+use crate::predict::arrays::to_array;
+use crate::{Input, Model, Output, Reader, Result, Sweep, Target};
 
-/// The tensor of bytes that holds the fitted fusion, as JSON.
-pub(crate) const FUSION: &str = "running_fusion";
+/// The entry of a model's state that holds its fitted [`Fusion`].
+pub(crate) const FUSION: &str = "fusion";
 
-/// The model of an ensemble that has been fitted.
-pub(crate) fn build_fused<'a>(
-    members: impl IntoIterator<Item = &'a dyn Architecture>,
-    shape: Shape,
-    vb: VarBuilder,
-) -> Result<Box<dyn Model>> {
-    let fusion = read_stored(&stored_in(&vb, FUSION, "an ensemble")?)?;
-    let members = members
-        .into_iter()
-        .enumerate()
-        .map(|(index, member)| member.build(shape, vb.pp(format!("member{index}"))));
-    let members = members.collect::<Result<_>>()?;
-    Ok(Box::new(Fused { members, fusion, multi_label: shape.multi_label }))
-}
-
-struct Fused {
-    members: Vec<Box<dyn Model>>,
-    fusion: Fusion,
-    multi_label: bool,
+pub(super) struct Fused {
+    pub members: Vec<Box<dyn Model>>,
+    pub fusion: Fusion,
+    pub target: Target,
 }
 
 impl Model for Fused {
@@ -56,7 +39,7 @@ impl Fused {
         let seeds = |rows: &Tensor| first_rows(rows, count);
         for output in outputs {
             let output = output?;
-            scores.push(to_array(&probabilities(&seeds(&output.logits)?, self.multi_label)?)?);
+            scores.push(to_array(&self.target.probabilities(&seeds(&output.logits)?)?)?);
             embeddings.push(seeds(&output.embeddings)?);
             novelties.extend(output.novelty.as_ref().map(seeds).transpose()?);
         }
@@ -65,7 +48,7 @@ impl Fused {
         let share = (self.members.len() as f32).recip();
         let mean_novelty = || blend(&novelties.iter().map(|novelty| (share, novelty)).collect::<Vec<_>>());
         Ok(Output {
-            logits: logits_of(&fused, self.multi_label, embeddings.device())?,
+            logits: self.target.logits(&fused, embeddings.device())?,
             embeddings,
             novelty: (novelties.len() == self.members.len()).then(mean_novelty).transpose()?,
         })

@@ -5,16 +5,16 @@ pub(crate) mod fused;
 use candle_nn::VarBuilder;
 use nodewise_fusion::{Rule, Truth};
 use nodewise_graph::random::derive_seed;
-use nodewise_layers::Weights;
 use serde::{Deserialize, Serialize};
 
-use crate::ensemble::fused::{FUSION, build_fused};
+use crate::ensemble::fused::{FUSION, Fused};
 use crate::error::expect_count;
 use crate::imbalance::bagging::MOST_MEMBERS;
-use crate::model::stored::store;
+use crate::model::member::Member;
+use crate::train::progress::Parts;
 use crate::{
-    Architecture, Checkpoint, FitContext, Fitted, Gat, Gcn, Model, Recipe, Result, Sage, Shape, Task,
-    Training,
+    Architecture, Checkpoint, FitContext, Fitted, Gat, Gcn, Model, Phase, Recipe, Result, Sage, Shape, State,
+    Task, Training,
 };
 
 /// An ensemble of any models. Each trains by its own recipe, and the rule is fitted on the validation nodes.
@@ -41,7 +41,15 @@ impl Default for Ensemble {
 #[typetag::serde(name = "fusion")]
 impl Architecture for Ensemble {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
-        build_fused(self.members.iter().map(|member| member.model.as_ref()), shape, vb)
+        self.restore(shape, vb, &State::default())
+    }
+
+    fn restore(&self, shape: Shape, vb: VarBuilder, state: &State) -> Result<Box<dyn Model>> {
+        let fusion = state.require(FUSION)?;
+        let members = Member::all(state, (0..).map(prefix).zip(self.members.clone()).collect())?;
+        let members =
+            members.iter().map(|member| member.restore(shape, &vb, state)).collect::<Result<_>>()?;
+        Ok(Box::new(Fused { members, fusion, target: shape.target() }))
     }
 
     fn check(&self) -> Result<()> {
@@ -62,16 +70,22 @@ impl Architecture for Ensemble {
     }
 
     fn training(&self) -> Training {
-        // No single count of epochs stands for the members', so any that is set must differ from this.
-        Training { epochs: Training::MOST, ..Training::default() }
+        Training::inherited()
+    }
+
+    fn passes_on_training(&self) -> bool {
+        true
     }
 
     fn fit(&self, context: FitContext) -> Result<Checkpoint> {
+        let parts = Parts::new(self.members.len(), context.progress);
         let members =
             context.task.memory().repeat(context.task.graph(), self.members.len(), |index, memory| {
-                let member = self.members[index].with_changes(&self.training(), context.training)?;
+                let member = self.members[index].overridden(context.training)?;
                 let seed = derive_seed(context.seed, "member", index as u64);
-                member.fit_with_progress(&context.task.within(memory), seed, context.progress)
+                parts.run(index, Phase::Member(index), |progress| {
+                    member.fit_with_progress(&context.task.within(memory), seed, progress)
+                })
             })?;
         fuse_members(&members, self.rule, context.task)
     }
@@ -89,15 +103,15 @@ pub(crate) fn fuse_members(members: &[Fitted], rule: Rule, task: &Task) -> Resul
     let truth = valid.labels().as_multi().map_or(Truth::classes(&classes), Truth::Labels);
     let fusion = rule.fit(&scores.iter().map(|member| member.view()).collect::<Vec<_>>(), truth)?;
 
-    let mut weights = Weights::new();
-    for (index, member) in members.iter().enumerate() {
-        weights.extend(
-            member.weights().iter().map(|(name, tensor)| (format!("member{index}.{name}"), tensor.clone())),
-        );
-    }
-    weights.insert(FUSION.into(), store(&fusion, task.device())?);
-    Ok(Checkpoint {
-        weights,
-        history: members.first().map(|first| first.history().clone()).unwrap_or_default(),
-    })
+    let parts = members
+        .iter()
+        .enumerate()
+        .map(|(index, member)| (prefix(index), member.recipe(), member.checkpoint()));
+    let mut checkpoint = Member::join(parts)?;
+    checkpoint.state.insert(FUSION, &fusion)?;
+    Ok(checkpoint)
+}
+
+fn prefix(member: usize) -> String {
+    format!("member{member}")
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use super::bagging::{Bagging, Sampling};
 use super::sampling::MOST_PER_CLASS;
 use super::self_training::SelfTraining;
-use crate::error::{expect_count, expect_one_label};
+use crate::error::expect_count;
 use crate::{Error, Result, Task};
 
 /// A remedy for rare classes. All but a plain bootstrap need one label per node.
@@ -112,7 +112,7 @@ impl Imbalance {
 
     /// Refuses labels that it cannot balance.
     pub(crate) fn expect_fit_for(&self, task: &Task) -> Result<()> {
-        if self.balances() { expect_one_label(&self.name(), task.shape().multi_label) } else { Ok(()) }
+        if self.balances() { task.shape().target().expect_one_class(&self.name()) } else { Ok(()) }
     }
 }
 

@@ -4,8 +4,7 @@ use nodewise_graph::random::generator;
 use nodewise_graph::{Labels, Split};
 use rand::seq::SliceRandom;
 
-use crate::error::expect_one_label;
-use crate::{Error, Result};
+use crate::{Error, Result, Target};
 
 /// Bagging-GCN's split of a citation graph: 20 training nodes per class, but 10 for three random
 /// classes, then 500 validation and 1,000 test nodes.
@@ -17,7 +16,7 @@ pub fn minority_split(labels: &Labels, seed: u64) -> Result<Split> {
 
 /// The split with the last half of the classes, rounded down, cut to `kept` random training nodes each.
 pub fn cut_classes(split: &Split, labels: &Labels, kept: usize, seed: u64) -> Result<Split> {
-    expect_one_label("a split that cuts classes", labels.is_multi_label())?;
+    Target::of(labels).expect_one_class("a split that cuts classes")?;
     let (mut groups, mut random) = (labels.select(&split.train)?.by_class(), generator(seed, "cut", 0));
     for members in &mut groups[labels.classes().div_ceil(2)..] {
         members.shuffle(&mut random);

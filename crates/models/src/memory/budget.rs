@@ -1,5 +1,9 @@
 //! How much memory the work may take.
 
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use candle_core::Device;
 use nodewise_graph::{Dataset, Graph};
 use nodewise_kernels::free_device_memory;
@@ -11,14 +15,24 @@ use crate::{Error, Result, repeat};
 /// The most runs that share the memory at once, unless there are more threads.
 const WAVE: usize = 16;
 
+/// The number of the next share, and those of the shares that have proved too small. A run may turn
+/// [`Error::Crowded`] into an error of any type, so that error cannot tell.
+static NEXT_SHARE: AtomicU64 = AtomicU64::new(0);
+static CROWDED: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
+
+fn crowded() -> MutexGuard<'static, BTreeSet<u64>> {
+    CROWDED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// The memory that training and prediction may take, beside that of the data.
 ///
 /// Each estimates its need before it starts. Where that is too much, it works in parts or refuses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Memory {
     bytes: usize,
-    /// Whether this is one run's share. Work that does not fit it waits for the whole, and keeps its plan.
-    is_share: bool,
+    /// A number of its own, if this is one run's share. Work that does not fit a share waits for the whole,
+    /// and keeps its plan.
+    share: Option<u64>,
     on_gpu: bool,
 }
 
@@ -40,7 +54,7 @@ impl Memory {
 
     /// So many bytes, whatever the system has.
     pub fn of(bytes: usize) -> Self {
-        Self { bytes, is_share: false, on_gpu: false }
+        Self { bytes, share: None, on_gpu: false }
     }
 
     /// For work on `device`. On a GPU it is no more than nine tenths of what the card has free.
@@ -75,7 +89,7 @@ impl Memory {
         count: usize,
         run: impl Fn(usize, Self) -> Result<T, E> + Sync,
     ) -> Result<Vec<T>, E> {
-        let wave = if self.on_gpu || is_large(graph) { 1 } else { WAVE.max(rayon::current_num_threads()) };
+        let wave = if self.runs_take_turns(graph) { 1 } else { WAVE.max(rayon::current_num_threads()) };
         let mut results = Vec::new();
         while results.len() < count {
             let (first, ways) = (results.len(), wave.min(count - results.len()));
@@ -84,8 +98,11 @@ impl Memory {
                 continue;
             }
             // A thread that waits inside one run may start another, so all of a wave can be alive at once.
-            let share = Self { is_share: true, ..self.part(ways) };
-            let tried = repeat(graph, ways, |index| Ok::<_, E>(run(first + index, share).ok()))?;
+            let tried = repeat(graph, ways, |index| {
+                let share = NEXT_SHARE.fetch_add(1, Ordering::Relaxed);
+                let result = run(first + index, Self { share: Some(share), ..self.part(ways) });
+                if crowded().remove(&share) { Ok(None) } else { result.map(Some) }
+            })?;
             for (index, result) in (first..).zip(tried) {
                 results.push(result.map_or_else(|| run(index, self), Ok)?);
             }
@@ -93,9 +110,16 @@ impl Memory {
         Ok(results)
     }
 
+    /// Whether runs on `graph` go one after another, as they do on a GPU or a large graph.
+    pub(crate) fn runs_take_turns(self, graph: &Graph) -> bool {
+        self.on_gpu || is_large(graph)
+    }
+
     /// Whether `needed` bytes fit. A share that is too small is an error, which [`Self::repeat`] catches.
     pub(crate) fn holds(self, needed: usize) -> Result<bool> {
-        if needed > self.bytes && self.is_share { Err(Error::Crowded) } else { Ok(needed <= self.bytes) }
+        let Some(share) = self.share.filter(|_| needed > self.bytes) else { return Ok(needed <= self.bytes) };
+        crowded().insert(share);
+        Err(Error::Crowded)
     }
 
     pub(crate) fn less(self, bytes: usize) -> Self {

@@ -127,7 +127,7 @@ impl MemoryEstimate {
         // In candle's graph a fused op is an empty tensor, and any other op keeps its result.
         let (mut fused, mut plain) = (0usize, 0);
         for node in loss.sorted_nodes().into_iter().filter(|node| !node.is_variable()) {
-            match bytes_of(node) {
+            match Meter::bytes_of(node) {
                 0 => fused += 1,
                 bytes => (plain, largest) = (plain + bytes, largest.max(bytes)),
             }
@@ -145,7 +145,7 @@ impl MemoryEstimate {
         predict: impl FnOnce(Input) -> Result<Vec<Tensor>> + Send,
     ) -> Result<(Self, Vec<usize>)> {
         let (results, probe) = Probe::run(input_size, features, device, predict)?;
-        let largest = results.iter().map(bytes_of).fold(probe.largest(), usize::max);
+        let largest = results.iter().map(Meter::bytes_of).fold(probe.largest(), usize::max);
         let widths = results.iter().map(|result| result.dim(1)).collect::<Result<_, _>>()?;
         Ok((probe.scaled(RESULTS * largest + probe.meter.at_once, false), widths))
     }
@@ -214,8 +214,4 @@ impl<'a> Probe<'a> {
             passing: ((held as f64 * per_node + edge_values) as usize).max(collecting),
         }
     }
-}
-
-fn bytes_of(tensor: &Tensor) -> usize {
-    tensor.elem_count() * tensor.dtype().size_in_bytes()
 }

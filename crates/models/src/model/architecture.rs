@@ -6,7 +6,7 @@ use candle_nn::VarBuilder;
 use nodewise_layers::{Outline, Weights};
 use std::fmt::Debug;
 
-use crate::{Checkpoint, FitContext, Model, Recipe, Result, Shape, Training};
+use crate::{Checkpoint, FitContext, Learner, Model, Result, Shape, State, Training};
 
 /// What a model's loss needs of a sampled batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub enum Batching {
 /// [`Recipe::named`](crate::Recipe::named) and in saved files.
 #[typetag::serde(tag = "name")]
 pub trait Architecture: Debug + Send + Sync {
-    /// Checks the settings and builds the model. All of its state must come from `vb`.
+    /// Checks the settings and builds the model. All of its tensors must come from `vb`.
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>>;
 
     /// Checks the settings without any data. By default it builds the model for the smallest shape.
@@ -69,25 +69,27 @@ pub trait Architecture: Debug + Send + Sync {
         None
     }
 
-    /// The recipe that fitted `weights` really belong to, where fitting chooses one.
-    fn chosen(&self, _weights: &Weights) -> Result<Option<Recipe>> {
-        Ok(None)
+    /// Whether a training setting that is changed on it is meant for the models inside it.
+    fn passes_on_training(&self) -> bool {
+        false
     }
 
-    /// Finds the weights that [`Self::build`] needs. An ensemble overrides this to fit its members.
+    /// Starts to learn from the context's task. By default the learner takes gradient steps on what
+    /// [`Self::build`] gives.
+    fn learner(&self, context: FitContext) -> Result<Box<dyn Learner>> {
+        context.training_loop(self)
+    }
+
+    /// Finds the weights and the state that [`Self::restore`] needs, by default by running its learner to
+    /// the end. An ensemble overrides this to fit its members.
     fn fit(&self, context: FitContext) -> Result<Checkpoint> {
-        context.train(self)
+        context.run(self.learner(context)?)
     }
-}
 
-/// A model that reads these very tensors.
-pub(crate) fn build_from<A: Architecture + ?Sized>(
-    architecture: &A,
-    shape: Shape,
-    weights: &Weights,
-    device: &Device,
-) -> Result<Box<dyn Model>> {
-    architecture.build(shape, builder_of(weights, device))
+    /// Builds the fitted model. One that has learned more than tensors overrides this to read its `state`.
+    fn restore(&self, shape: Shape, vb: VarBuilder, _state: &State) -> Result<Box<dyn Model>> {
+        self.build(shape, vb)
+    }
 }
 
 /// A builder that hands out these very tensors.

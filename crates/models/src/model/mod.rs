@@ -1,7 +1,8 @@
 //! What a model must provide, and the stack of layers that most are.
 
 pub(crate) mod architecture;
+pub(crate) mod member;
 pub(crate) mod network;
 pub(crate) mod output;
 pub(crate) mod stack;
-pub(crate) mod stored;
+pub(crate) mod state;

@@ -65,6 +65,45 @@ impl Default for Stack {
     }
 }
 
+/// Declares an architecture's settings: those of a [`Stack`] but the activation, and then its own. `width` is
+/// listed among its own, since its meaning varies. The method `as_stack` gives them as a stack with ReLU.
+macro_rules! stack_settings {
+    ($(#[$doc:meta])* pub struct $name:ident { $($own:tt)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name {
+            /// The number of layers.
+            pub layers: usize,
+            $($own)*
+            /// The dropout rate of the features.
+            pub input_dropout: f32,
+            /// The dropout rate of the hidden layers.
+            pub dropout: f32,
+            /// The share of the edges that each training step leaves out (DropEdge).
+            pub edge_dropout: f32,
+            /// The norm of the hidden layers.
+            pub norm: nodewise_layers::NormKind,
+            /// The way around each layer.
+            pub residual: $crate::model::stack::Residual,
+            /// Whether a linear map after the last layer gives the logits.
+            pub linear_head: bool,
+        }
+
+        impl $name {
+            fn as_stack(&self) -> $crate::model::stack::Stack {
+                let Self { layers, width, input_dropout, dropout, edge_dropout, norm, residual, linear_head, .. } =
+                    *self;
+                let activation = nodewise_kernels::Activation::Relu;
+                $crate::model::stack::Stack {
+                    layers, width, input_dropout, dropout, edge_dropout, norm, activation, residual, linear_head,
+                }
+            }
+        }
+    };
+}
+pub(crate) use stack_settings;
+
 /// One layer that a [`Stack`] needs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct LayerPlan {

@@ -1,27 +1,10 @@
-//! Logits and probabilities, as tensors and as arrays.
+//! Matrices as tensors and as arrays.
 
 use candle_core::{Device, Storage, Tensor};
 use ndarray::Array2;
-use nodewise_kernels::{Activation, Dropout, Norm, activate, softmax};
 use rayon::prelude::*;
 
 use crate::Result;
-
-/// Finite logits that give these probabilities back.
-pub(crate) fn logits_of(probabilities: &Array2<f32>, multi_label: bool, device: &Device) -> Result<Tensor> {
-    let log = |probability: f32| probability.max(f32::MIN_POSITIVE).ln();
-    let logit =
-        |&probability: &f32| log(probability) - if multi_label { log(1.0 - probability) } else { 0.0 };
-    Ok(Tensor::from_vec(probabilities.iter().map(logit).collect(), probabilities.dim(), device)?)
-}
-
-pub(crate) fn probabilities(logits: &Tensor, multi_label: bool) -> Result<Tensor> {
-    Ok(if multi_label {
-        activate(logits, Norm::None, Activation::Sigmoid, Dropout::NONE)
-    } else {
-        softmax(logits)
-    }?)
-}
 
 pub(crate) fn to_array(matrix: &Tensor) -> Result<Array2<f32>> {
     let flat = matrix.flatten_all()?;

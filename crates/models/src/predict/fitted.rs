@@ -4,12 +4,12 @@ use nodewise_fusion::Fusion;
 use nodewise_layers::EdgeAttention;
 use nodewise_layers::{Parameters, Pass, Weights};
 
-use super::arrays::{probabilities, to_array};
+use super::arrays::to_array;
 use super::graph_scores::indices;
-use crate::auto::search::search_in;
+use crate::auto::search::SEARCH;
 use crate::ensemble::fused::FUSION;
-use crate::model::architecture::build_from;
-use crate::model::stored::read_stored;
+use crate::model::architecture::builder_of;
+use crate::model::member::Member;
 use crate::{
     Checkpoint, Error, GraphScores, History, Input, Model, Recipe, Result, Scores, Search, Shape, Task,
     Workspace,
@@ -27,8 +27,9 @@ pub struct Fitted {
 impl Fitted {
     /// Builds the recipe's model on weights that were trained or loaded.
     pub fn new(recipe: Recipe, shape: Shape, checkpoint: Checkpoint, device: &Device) -> Result<Self> {
-        let recipe = recipe.model.chosen(&checkpoint.weights)?.unwrap_or(recipe);
-        let model = build_from(recipe.model.as_ref(), shape, &checkpoint.weights, device)?;
+        let recipe = checkpoint.state.get::<Search>(SEARCH)?.map_or(recipe, |search| search.chosen);
+        let model =
+            recipe.model.restore(shape, builder_of(&checkpoint.weights, device), &checkpoint.state)?;
         Ok(Self { recipe, shape, checkpoint, model, device: device.clone() })
     }
 
@@ -88,14 +89,14 @@ impl Fitted {
         let scores = nodes.len() * size_of::<f32>() * (3 * widths[0] + widths[1]);
         if !task.memory().holds(estimate.total().saturating_add(scores))? {
             let logits = task.workspace().swept_logits(self.model(), nodes, self.shape().classes)?;
-            return to_array(&probabilities(&logits, self.shape().multi_label)?);
+            return to_array(&self.shape().target().probabilities(&logits)?);
         }
         let (input, rows) = task.input_for(nodes, hops)?;
         Ok(self.predict(&input)?.probabilities.select(Axis(0), &indices(&rows)))
     }
 
     /// Each layer's attention over the edges of a whole graph, first to last. It is empty for a model
-    /// that has none, and for an ensemble.
+    /// that has none, and for an ensemble, whose [members](Self::members) have their own.
     pub fn attention(&self, input: &Input) -> Result<Vec<EdgeAttention>> {
         self.model().attention(whole(input)?)
     }
@@ -107,12 +108,21 @@ impl Fitted {
 
     /// An ensemble's fitted rule, which tells how far each member is trusted for each class.
     pub fn fusion(&self) -> Result<Option<Fusion>> {
-        self.weights().get(FUSION).map(read_stored).transpose()
+        self.checkpoint.state.get(FUSION)
     }
 
-    /// What was tried and chosen, if this model came from [`Auto`].
+    /// The models inside this one, each with its own recipe, history and attention: the members of an
+    /// ensemble, or the base of Correct & Smooth. A file of format version 1 lists none.
+    pub fn members(&self) -> Result<Vec<Self>> {
+        let fitted = |member: Member| {
+            Self::new(member.recipe.clone(), self.shape, member.checkpoint(&self.checkpoint), &self.device)
+        };
+        Member::all(&self.checkpoint.state, Vec::new())?.into_iter().map(fitted).collect()
+    }
+
+    /// What was tried and chosen, if this model came from [`Auto`](crate::Auto).
     pub fn search(&self) -> Result<Option<Search>> {
-        search_in(self.weights())
+        self.checkpoint.state.get(SEARCH)
     }
 
     /// The settings that it was trained with.
@@ -130,7 +140,12 @@ impl Fitted {
         self.model.as_ref()
     }
 
-    /// Its whole state.
+    /// All that training found.
+    pub fn checkpoint(&self) -> &Checkpoint {
+        &self.checkpoint
+    }
+
+    /// Its tensors, by name.
     pub fn weights(&self) -> &Weights {
         &self.checkpoint.weights
     }

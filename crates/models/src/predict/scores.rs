@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2};
 use nodewise_kernels::first_rows;
 use nodewise_uncertainty::Outputs;
 
-use super::arrays::{probabilities, to_array};
+use super::arrays::to_array;
 use crate::{Error, Output, Result, Shape};
 
 /// A model's verdict on some nodes, a row for each.
@@ -33,7 +33,7 @@ impl Scores {
         let column = |all: Tensor| first_rows(&all, rows)?.flatten_all()?.to_vec1();
         let scores = Self {
             novelty: output.novelty.map(column).transpose()?.map(Array1::from),
-            probabilities: to_array(&probabilities(&logits, shape.multi_label)?)?,
+            probabilities: to_array(&shape.target().probabilities(&logits)?)?,
             logits: to_array(&logits)?,
             embeddings: to_array(&first_rows(&output.embeddings, rows)?)?,
         };

@@ -53,7 +53,7 @@ impl Recipe {
             .map(|part| format!("/{part}/{path}"))
             .into_iter()
             .find(|place| key != "name" && settings.pointer(place).is_some());
-        let Some(setting) = place.and_then(|place| settings.pointer_mut(&place)) else {
+        let Some(setting) = place.as_ref().and_then(|place| settings.pointer_mut(place)) else {
             let known = parts
                 .iter()
                 .filter_map(|part| settings.pointer(&format!("/{part}"))?.as_object())
@@ -63,6 +63,7 @@ impl Recipe {
             return Err(Error::Setting(format!("{} has no setting `{key}`; it has {known}", self.name())));
         };
         *setting = serde_json::from_str(value).unwrap_or_else(|_| Value::from(value));
+        place.into_iter().for_each(|place| mark_override(&mut settings, &place));
         serde_json::from_value(settings).map_err(refused)
     }
 
@@ -74,15 +75,33 @@ impl Recipe {
         self.training.fan_out_for(self.model.hops().unwrap_or(listed).min(listed)).map(drop)
     }
 
-    /// This member's recipe, with each training setting that its ensemble changed from `before` to `after`.
+    /// This member's recipe, with the training settings that the model around it overrides.
     /// A fan-out for more hops than this member has is cut short.
-    pub(crate) fn with_changes(&self, before: &Training, after: &Training) -> Result<Self> {
-        let mut training = self.training.with_changes(before, after)?;
+    pub(crate) fn overridden(&self, outer: &Training) -> Result<Self> {
+        let mut training = self.training.overridden(outer)?;
         if let Some((fan_out, hops)) = training.fan_out.as_mut().zip(self.model.hops()) {
             fan_out.truncate(hops);
         }
         training.fan_out.take_if(|fan_out| fan_out.is_empty());
-        Ok(Self { model: self.model.clone(), training })
+        Ok(Self::of(self.model.clone(), training))
+    }
+
+    /// A model with none inside it uses every setting itself, so it keeps no list of overrides.
+    fn of(model: Arc<dyn Architecture>, mut training: Training) -> Self {
+        if !model.passes_on_training() {
+            training.overrides.clear();
+        }
+        Self { model, training }
+    }
+}
+
+/// If `place` is in a recipe's training settings, lists that setting among their overrides.
+fn mark_override(settings: &mut Value, place: &str) {
+    let Some((recipe, path)) = place.rsplit_once("/training/") else { return };
+    if let Some(training) = settings.pointer_mut(&format!("{recipe}/training")) {
+        let mut overrides = training["overrides"].as_array().cloned().unwrap_or_default();
+        overrides.extend(path.split('/').next().filter(|&key| key != "overrides").map(Value::from));
+        training["overrides"] = overrides.into();
     }
 }
 
@@ -108,6 +127,7 @@ impl TryFrom<Value> for Recipe {
         }
         let Fields { model, training } =
             serde_json::from_value(value).map_err(|cause| Error::Setting(cause.to_string()))?;
-        Ok(Self { training: training.unwrap_or_else(|| model.training()), model })
+        let training = training.unwrap_or_else(|| model.training());
+        Ok(Self::of(model, training))
     }
 }

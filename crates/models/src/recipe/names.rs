@@ -1,33 +1,45 @@
-//! The names of all the models that are linked in, users' own included.
+//! Recipes by name.
 
-use serde::de::value::MapDeserializer;
-use serde::{Deserialize, de};
-use serde_json::json;
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::presets::PRESETS;
-use crate::imbalance::Imbalance;
+use crate::imbalance::remedy::Imbalance;
 use crate::{Architecture, Error, Gcn, Recipe, Result, Training};
 
-/// typetag has no call that lists them, but it hands them to the error for an unknown name.
-#[derive(Debug, thiserror::Error)]
-#[error("the known models are {0:?}")]
-struct Known(&'static [&'static str]);
-
-impl de::Error for Known {
-    fn custom<T: std::fmt::Display>(_: T) -> Self {
-        Self(&[])
-    }
-
-    fn unknown_variant(_: &str, expected: &'static [&'static str]) -> Self {
-        Self(expected)
-    }
-}
-
-/// Every name that [`Recipe::named`](crate::Recipe::named) takes, in alphabetical order.
+/// The name of each built-in architecture, in alphabetical order. [`Recipe::named`] takes these, those of your
+/// own architectures, and a few that stand for other settings of them.
 pub fn names() -> &'static [&'static str] {
-    let nameless = MapDeserializer::<_, Known>::new(std::iter::once(("name", "")));
-    Box::<dyn Architecture>::deserialize(nameless).err().map_or(&[], |known| known.0)
+    &[
+        "appnp",
+        "auto",
+        "cheb",
+        "correct-and-smooth",
+        "deeper-gcn",
+        "dpn-gcn",
+        "drgcn",
+        "drop-gcn",
+        "edl-gcn",
+        "fast-gcn",
+        "fusion",
+        "gat",
+        "gcn",
+        "gcn-mm",
+        "gcnii",
+        "gcnrn",
+        "gdr",
+        "grand",
+        "grand-lasso",
+        "graph-smote",
+        "jknet",
+        "mlp",
+        "open-set",
+        "rect",
+        "sage",
+        "san",
+        "trusted",
+    ]
 }
 
 impl Recipe {
@@ -35,24 +47,29 @@ impl Recipe {
     ///
     /// The name of an [`Imbalance`] means a GCN with that remedy. So does `bagging-gcn`, and
     /// `bagging-gcn-5` has five members.
+    ///
+    /// # Errors
+    /// [`Error::Setting`] if no model has this name, or if that model has no default settings.
     pub fn named(name: &str) -> Result<Self> {
         let name = name.to_lowercase();
-        if !names().contains(&name.as_str()) {
-            if let Some((_, preset)) = PRESETS.iter().find(|preset| preset.0 == name) {
-                return Ok(preset());
-            }
-            if let Some(imbalance) = Imbalance::of_method(&name) {
-                let Self { model, training } = Self::new(Gcn::default());
-                return Ok(Self { model, training: Training { imbalance, ..training } });
-            }
-            return Err(Error::Setting(format!(
-                "there is no model `{name}`; the models are {}, and a GCN with a remedy for rare classes: {}",
-                [names(), &PRESETS.map(|preset| preset.0)].concat().join(", "),
-                Imbalance::NAMES.join(", ")
-            )));
+        let cause = match serde_json::from_value::<Arc<dyn Architecture>>(json!({ "name": name })) {
+            Ok(model) => return Ok(Self { training: model.training(), model }),
+            Err(cause) => cause.to_string(),
+        };
+        if !cause.starts_with("unknown variant") {
+            return Err(Error::Setting(format!("{name} has no default settings: {cause}")));
         }
-        let model: Arc<dyn Architecture> = serde_json::from_value(json!({ "name": name }))
-            .map_err(|cause| Error::Setting(format!("{name} has no default settings: {cause}")))?;
-        Ok(Self { training: model.training(), model })
+        if let Some((_, preset)) = PRESETS.iter().find(|preset| preset.0 == name) {
+            return Ok(preset());
+        }
+        if let Some(imbalance) = Imbalance::of_method(&name) {
+            let Self { model, training } = Self::new(Gcn::default());
+            return Ok(Self { model, training: Training { imbalance, ..training } });
+        }
+        Err(Error::Setting(format!(
+            "there is no model `{name}`; the built-in models are {}, and a GCN with a remedy for rare classes: {}",
+            [names(), &PRESETS.map(|preset| preset.0)].concat().join(", "),
+            Imbalance::NAMES.join(", ")
+        )))
     }
 }

@@ -103,6 +103,7 @@ impl BatchSource {
     /// Gives `step` each batch of the epoch that `seed` stands for. The next is drawn meanwhile.
     pub fn epoch(&mut self, seed: u64, mut step: impl FnMut(&Batch) -> Result<()> + Send) -> Result<()> {
         let Self { task, class_loss, kind, .. } = self;
+        let mut step = |batch: &Batch| task.cancel().check().and_then(|()| step(batch));
         match kind {
             Kind::Full { parts, hops } => {
                 parts.shuffle(&mut generator(seed, "order", 0));

@@ -2,14 +2,16 @@
 
 use nodewise_layers::Weights;
 
-use crate::{History, Progress, Task, Training};
+use crate::{History, Progress, State, Task, Training};
 
 /// What training found.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Checkpoint {
-    /// The state of the best epoch.
+    /// The tensors of the best epoch.
     pub weights: Weights,
-    /// How it got there.
+    /// All that was learned besides.
+    pub state: State,
+    /// The losses and scores of each epoch.
     pub history: History,
 }
 
@@ -24,4 +26,15 @@ pub struct FitContext<'a> {
     pub seed: u64,
     /// Told of each epoch.
     pub progress: Progress<'a>,
+}
+
+impl std::fmt::Debug for FitContext<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Self { training, seed, .. } = self;
+        formatter
+            .debug_struct("FitContext")
+            .field("training", training)
+            .field("seed", seed)
+            .finish_non_exhaustive()
+    }
 }

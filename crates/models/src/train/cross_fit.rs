@@ -3,8 +3,9 @@
 use ndarray::Array2;
 use nodewise_graph::random::derive_seed;
 
+use super::progress::Parts;
 use crate::memory::parallel::is_large;
-use crate::{Error, Fitted, Recipe, Result, Task};
+use crate::{Error, Fitted, Phase, Progress, Recipe, Result, Task};
 
 const FOLDS: usize = 3;
 /// With more training nodes than this, training again costs more than a rare class's threshold is worth.
@@ -19,6 +20,7 @@ pub fn cross_fit(
     task: &Task,
     groups: &[Vec<u32>],
     seed: u64,
+    progress: Progress,
 ) -> Result<Option<Array2<f32>>> {
     let train = task.train();
     if is_large(task.graph()) || !(2 * FOLDS..=MOST_NODES).contains(&train.nodes().len()) {
@@ -28,10 +30,13 @@ pub fn cross_fit(
     let places = |keeps: &dyn Fn(usize) -> bool| {
         Vec::from_iter((0..fold_of.len() as u32).filter(|&at| keeps(fold_of[at as usize])))
     };
+    let parts = Parts::new(FOLDS, progress);
     let scored = task.memory().repeat(task.graph(), FOLDS, |fold, memory| -> Result<_> {
         let (left_out, rest) = (places(&|own| own == fold), places(&|own| own != fold));
         let task = task.within(memory).with_train(train.subset(&rest)?)?;
-        let fitted = recipe.fit(&task, derive_seed(seed, "fold", fold as u64))?;
+        let seed = derive_seed(seed, "fold", fold as u64);
+        let fitted = parts
+            .run(fold, Phase::CrossFit(fold), |progress| recipe.fit_with_progress(&task, seed, progress))?;
         let logits = fitted.score(task.workspace())?.select(train.subset(&left_out)?.nodes())?.logits;
         Ok((left_out, logits))
     });
@@ -51,8 +56,7 @@ fn stand_in(fitted: &Fitted) -> Result<Recipe> {
     if fitted.search()?.is_none() {
         return Ok(fitted.recipe().clone());
     }
-    let first = serde_json::json!(fitted.recipe()).pointer("/model/members/0").cloned();
-    let mut recipe = first.map_or_else(|| Ok(fitted.recipe().clone()), Recipe::try_from)?;
+    let mut recipe = fitted.members()?.first().unwrap_or(fitted).recipe().clone();
     recipe.training.epochs = (2 * fitted.history().best_epoch).max(50).min(fitted.history().epochs.len());
     Ok(recipe)
 }

@@ -31,7 +31,8 @@ impl Recipe {
         let context = FitContext { task, training: &self.training, seed, progress };
         let without = |task: Task| {
             let monitor = self.training.monitor.for_task(context.task, remedy);
-            let training = Training { imbalance: Imbalance::None, monitor, ..self.training.clone() };
+            let mut training = Training { imbalance: Imbalance::None, monitor, ..self.training.clone() };
+            training.overrides.remove("imbalance");
             self.model.fit(FitContext { task: &task, training: &training, ..context })
         };
         let on = |positions: Vec<u32>| without(task.with_train(task.train().subset(&positions)?)?);

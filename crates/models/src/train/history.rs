@@ -16,6 +16,38 @@ pub struct Epoch {
     /// The most training nodes in each of its steps, if they were sampled batches.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub batch_size: Option<usize>,
+    /// Its place in the whole fit. Only [`Progress`] is told that: in a [`History`] it is the default.
+    #[serde(skip)]
+    pub stage: Stage,
+}
+
+/// An epoch's place in a fit, which may train several models.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Stage {
+    /// The name of the architecture that ran the epoch, such as `gcn`.
+    pub model: &'static str,
+    /// Why that model is being trained.
+    pub phase: Phase,
+    /// The share of the work that is left, from 1 to 0, if no model stops early. Cross-fitting comes after
+    /// the rest, and counts from 1 again.
+    pub left: f64,
+}
+
+/// Why a model is being trained. Where one phase runs inside another, it is the outer one.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Phase {
+    /// It is the only model.
+    #[default]
+    Training,
+    /// It is this member of an ensemble, from 0.
+    Member(usize),
+    /// It is this [trial](crate::Trial) of `auto`, from 0.
+    Search(usize),
+    /// It is this round of self-training, from 0.
+    SelfTraining(usize),
+    /// It leaves out this fold of the training nodes, from 0, so that they can calibrate.
+    CrossFit(usize),
 }
 
 /// The record of a training run.

@@ -1,8 +1,9 @@
 use ndarray::{Array1, ArrayView2};
-use nodewise_metrics::{Average, Counts, Summary, argmax};
+use nodewise_metrics::Average;
 use serde::{Deserialize, Serialize};
 
-use crate::imbalance::Imbalance;
+use crate::data::target::DefaultMetric;
+use crate::imbalance::remedy::Imbalance;
 use crate::{Labelled, Result, Task};
 
 /// The validation score that picks the epoch to keep. Of epochs with equal scores, the one with the
@@ -64,12 +65,13 @@ impl Monitor {
     pub fn for_task(self, task: &Task, remedy: Imbalance) -> Self {
         match self {
             Self::Auto if remedy.balances() => Self::BalancedAccuracy,
-            // A model with no remedy may find no rare node at all. Balanced accuracy would then prefer
-            // the lucky guesses of its first epochs; F1 counts their false alarms too.
-            Self::Auto if task.is_skewed() => Self::MacroF1,
-            // Where few labels are set, an untrained model's guesses have the better F1 for a long time.
-            Self::Auto if has_few_of_many_labels(task.train()) => Self::Loss,
-            Self::Auto => Self::Accuracy,
+            Self::Auto => {
+                match task.shape().target().default_metric(task.train().labels(), task.valid().labels()) {
+                    DefaultMetric::Accuracy => Self::Accuracy,
+                    DefaultMetric::MacroF1 => Self::MacroF1,
+                    DefaultMetric::Loss => Self::Loss,
+                }
+            }
             chosen => chosen,
         }
     }
@@ -77,26 +79,13 @@ impl Monitor {
     /// The score, higher being better, of `probabilities` with a row for each of the `labelled` nodes.
     /// `None` where the loss decides alone. [`Self::Auto`] is accuracy until [`Self::for_task`] settles it.
     pub fn score(self, probabilities: ArrayView2<f32>, labelled: &Labelled) -> Result<Option<f64>> {
-        let members = labelled.labels().as_multi();
-        let counts = || match members {
-            Some(members) => Counts::multi_label(probabilities, members),
-            None => Counts::new(&argmax(probabilities)?, &labelled.classes(), probabilities.ncols()),
-        };
-        Ok(match (self, members) {
-            (Self::Auto | Self::Accuracy, _) => Some(counts()?.f1(Average::Micro)),
-            (Self::BalancedAccuracy, _) => Some(counts()?.balanced_accuracy()),
-            (Self::MacroF1, _) => Some(counts()?.f1(Average::Macro)),
-            (Self::Auroc, Some(members)) => Summary::multi_label(probabilities, members)?.auroc,
-            (Self::Auroc, None) => Summary::new(probabilities, &labelled.classes())?.auroc,
-            (Self::Loss | Self::LastEpoch, _) => None,
+        let counts = || labelled.counts(probabilities);
+        Ok(match self {
+            Self::Auto | Self::Accuracy => Some(counts()?.f1(Average::Micro)),
+            Self::BalancedAccuracy => Some(counts()?.balanced_accuracy()),
+            Self::MacroF1 => Some(counts()?.f1(Average::Macro)),
+            Self::Auroc => labelled.summary(probabilities)?.auroc,
+            Self::Loss | Self::LastEpoch => None,
         })
     }
-}
-
-/// Whether nodes may have several labels, and have on average under a fifth of them.
-fn has_few_of_many_labels(labelled: &Labelled) -> bool {
-    labelled
-        .labels()
-        .as_multi()
-        .is_some_and(|members| 5 * members.iter().filter(|&&member| member).count() < members.len())
 }

@@ -6,11 +6,12 @@ use nodewise_graph::{Labels, Normalisation};
 use nodewise_kernels::{blend, propagate};
 use nodewise_metrics::{argmax, log_loss};
 
+use super::progress::Parts;
 use crate::data::skew::largest;
-use crate::imbalance::Imbalance;
-use crate::imbalance::SelfTraining;
+use crate::imbalance::remedy::Imbalance;
+use crate::imbalance::self_training::SelfTraining;
 use crate::predict::arrays::{to_array, to_tensor};
-use crate::{Checkpoint, FitContext, Fitted, Labelled, Monitor, Recipe, Result, Task, Training};
+use crate::{Checkpoint, FitContext, Fitted, Labelled, Monitor, Phase, Recipe, Result, Task, Training};
 
 /// Sinkhorn's steps toward probabilities in which every class has the same mass.
 const BALANCING_STEPS: usize = 10;
@@ -32,9 +33,12 @@ impl SelfTraining {
         let monitor = context.training.monitor.for_task(task, context.training.imbalance);
         let training =
             Training { imbalance: Imbalance::BalancedSoftmax, monitor, ..context.training.clone() };
+        let parts = Parts::new(self.rounds + 1, context.progress);
         let round = |number: usize, task: &Task| -> Result<_> {
             let seed = if number == 0 { seed } else { derive_seed(seed, "round", number as u64) };
-            let checkpoint = recipe.model.fit(FitContext { task, training: &training, seed, ..context })?;
+            let checkpoint = parts.run(number, Phase::SelfTraining(number), |progress| {
+                recipe.model.fit(FitContext { task, training: &training, seed, progress })
+            })?;
             let fitted = Fitted::new(recipe.clone(), task.shape(), checkpoint.clone(), task.device())?;
             let probabilities = fitted.probabilities_of(task, &Vec::from_iter(0..nodes as u32))?;
             Ok((merit(monitor, &probabilities, task.valid())?, checkpoint, probabilities))

@@ -1,9 +1,11 @@
+use std::collections::BTreeSet;
+
 use nodewise_layers::AdamSettings;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::error::expect_count;
-use crate::imbalance::Imbalance;
+use crate::imbalance::remedy::Imbalance;
 use crate::{Error, Monitor, Result};
 
 /// GraphSAGE's usual fan-out on large graphs.
@@ -35,6 +37,10 @@ pub struct Training {
     /// The remedy for rare classes. As a setting, its name will do.
     #[serde(deserialize_with = "Imbalance::read")]
     pub imbalance: Imbalance,
+    /// On an ensemble or `auto`: the names of the settings above that replace those of the models inside,
+    /// even at their default values. [`Recipe::with`](crate::Recipe::with) adds each that it sets.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub overrides: BTreeSet<String>,
 }
 
 impl Default for Training {
@@ -49,6 +55,7 @@ impl Default for Training {
             batch_size: None,
             fan_out: None,
             imbalance: Imbalance::None,
+            overrides: BTreeSet::new(),
         }
     }
 }
@@ -57,14 +64,24 @@ impl Training {
     /// The most of anything that is counted.
     pub(crate) const MOST: usize = u32::MAX as usize;
 
-    /// These settings, with each one that differs between `before` and `after` taken from `after`.
-    pub(crate) fn with_changes(&self, before: &Self, after: &Self) -> Result<Self> {
-        let [mut own, before, after] = [self, before, after].map(|settings| json!(settings));
-        for (key, value) in
-            after.as_object().into_iter().flatten().filter(|(key, value)| before[key] != **value)
-        {
-            own[key] = value.clone();
+    /// The settings of a model that leaves the models inside it their own.
+    pub(crate) fn inherited() -> Self {
+        // No single count of epochs stands for theirs, so any count that is assigned differs from this.
+        Self { epochs: Self::MOST, ..Self::default() }
+    }
+
+    /// These settings, with those that `outer` overrides: the ones that it lists, and any field that was
+    /// assigned another value than the [inherited](Self::inherited) one.
+    pub(crate) fn overridden(&self, outer: &Self) -> Result<Self> {
+        let [mut own, inherited, given] = [self, &Self::inherited(), outer].map(|settings| json!(settings));
+        let mut overrides = self.overrides.clone();
+        for (key, value) in given.as_object().into_iter().flatten().filter(|(key, _)| *key != "overrides") {
+            if outer.overrides.contains(key) || inherited[key] != *value {
+                own[key] = value.clone();
+                overrides.insert(key.clone());
+            }
         }
+        own["overrides"] = json!(overrides);
         serde_json::from_value(own).map_err(|cause| Error::Setting(cause.to_string()))
     }
 
@@ -87,6 +104,10 @@ impl Training {
     pub(crate) fn check(&self) -> Result<()> {
         self.adam().check()?;
         self.imbalance.check()?;
+        let settings = json!(Self::default());
+        if let Some(key) = self.overrides.iter().find(|key| settings.get(key).is_none()) {
+            return Err(Error::Setting(format!("overrides lists `{key}`, which is no training setting")));
+        }
         expect_count("epochs", self.epochs, Self::MOST)?;
         expect_count("patience", self.patience.unwrap_or(1), Self::MOST)?;
         expect_count("graphs_per_step", self.graphs_per_step, Self::MOST)?;

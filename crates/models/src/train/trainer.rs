@@ -10,7 +10,7 @@ use nodewise_layers::{Adam, AdamSettings, Parameters, Pass};
 
 use super::batch_source::BatchSource;
 use crate::imbalance::class_loss::ClassLoss;
-use crate::model::architecture::build_from;
+use crate::model::architecture::builder_of;
 use crate::{Architecture, Batch, Error, Input, Model, Output, Result, Shape, Task, Training};
 
 /// A model in training, for those who drive the epochs themselves. [`FitContext::train`] runs on it.
@@ -40,7 +40,7 @@ impl Trainer {
         let batches = BatchSource::plan(architecture, task, training, class_loss, seed)?;
         let parameters = Parameters::new(seed);
         let model = architecture.build(task.shape(), parameters.builder(task.device()))?;
-        let evaluator = build_from(architecture, task.shape(), &parameters.live(), task.device())?;
+        let evaluator = architecture.build(task.shape(), builder_of(&parameters.live(), task.device()))?;
         let optimisers = optimisers(architecture, &parameters, training, task.shape())?;
         Ok(Self { model, evaluator, parameters, optimisers, batches, seed, epochs: 0 })
     }
@@ -97,7 +97,7 @@ fn optimisers<A: Architecture + ?Sized>(
     shape: Shape,
 ) -> Result<Vec<Adam>> {
     // With several labels per node the loss is a mean over them too, which would let L2 swamp it.
-    let losses_per_node = if shape.multi_label { shape.classes as f32 } else { 1.0 };
+    let losses_per_node = shape.target().losses_per_node(shape.classes) as f32;
     let mut groups = BTreeMap::<u32, Vec<_>>::new();
     for (name, variable) in parameters.named() {
         let weight_decay =

@@ -8,17 +8,16 @@ use super::trainer::finite;
 use crate::data::batch::Truth;
 use crate::imbalance::class_loss::ClassLoss;
 use crate::memory::parallel::is_large;
-use crate::predict::arrays::{probabilities, to_array};
+use crate::predict::arrays::to_array;
 use crate::{
-    Architecture, Checkpoint, Epoch, FitContext, History, Input, Monitor, Progress, Result, Task, Trainer,
-    Training,
+    Architecture, Checkpoint, Epoch, FitContext, History, Input, Learner, Merit, Monitor, Phase, Progress,
+    Result, Stage, State, Task, Trainer, Training,
 };
 
-/// How well an epoch did, higher being better: the monitored score, then the negated validation loss.
-pub(crate) type Merit = (Option<f64>, f32);
-
-/// A run of training, which can be paused between epochs.
-pub(crate) struct TrainingLoop {
+/// The learner that takes gradient steps.
+struct TrainingLoop {
+    /// The architecture's name.
+    name: &'static str,
     trainer: Trainer,
     task: Task,
     training: Training,
@@ -81,14 +80,13 @@ impl Validation {
             )?,
         };
         let loss = finite(truth.loss(&logits)?.to_scalar()?, epoch)?;
-        let probabilities =
-            probabilities(&select_rows(&logits, &truth.rows)?, valid.labels().is_multi_label())?;
+        let probabilities = task.shape().target().probabilities(&select_rows(&logits, &truth.rows)?)?;
         Ok((self.monitor.score(to_array(&probabilities)?.view(), valid)?, loss))
     }
 }
 
 impl TrainingLoop {
-    pub fn new<A: Architecture + ?Sized>(
+    fn new<A: Architecture + ?Sized>(
         architecture: &A,
         FitContext { task, training, seed, .. }: FitContext,
     ) -> Result<Self> {
@@ -103,6 +101,7 @@ impl TrainingLoop {
             validates.then(|| Validation::new(&task, &trainer, monitor, architecture.hops())).transpose()?;
         let guess = (validates && training.monitor == Monitor::Auto).then(|| monitor.guess(&task));
         Ok(Self {
+            name: architecture.typetag_name(),
             guess: guess.transpose()?.flatten(),
             trainer,
             task,
@@ -115,15 +114,47 @@ impl TrainingLoop {
         })
     }
 
-    /// Runs up to `epochs` more epochs. On a large graph it then keeps little but the weights, so that
-    /// paused courses leave the memory to the one that runs.
-    pub fn advance(&mut self, epochs: usize, progress: Progress) -> Result<()> {
+    fn epoch(&mut self) -> Result<Epoch> {
+        let number = self.epochs.len() + 1;
+        let (train_loss, batch_size) = (self.trainer.epoch()?, self.trainer.batch_size());
+        let epoch = Epoch {
+            number,
+            train_loss,
+            valid_loss: None,
+            valid_score: None,
+            batch_size,
+            stage: Stage::default(),
+        };
+        let Some(validation) = &mut self.validation else { return Ok(epoch) };
+        let (score, loss) = validation.run(&self.task, &self.trainer, number)?;
+        let merit = Merit { score, loss };
+        let rank = |Merit { score, loss }| {
+            (score.map(|score| self.guess.map_or(score, |guess| score.max(guess.score))), -loss)
+        };
+        let has_just_learned =
+            self.guess.is_some_and(|guess| loss < guess.loss && guess.loss <= self.lowest_loss);
+        if has_just_learned || self.merit().is_none_or(|best| rank(merit) > rank(best)) {
+            self.best = Some(Best { merit, epoch: number, weights: self.trainer.parameters().snapshot()? });
+            self.last_gain = number;
+        }
+        if loss < self.lowest_loss {
+            (self.lowest_loss, self.last_gain) = (loss, number);
+        }
+        Ok(Epoch { valid_score: score, valid_loss: Some(loss), ..epoch })
+    }
+}
+
+impl Learner for TrainingLoop {
+    /// On a large graph it then keeps little but the weights, so that paused learners leave the memory to the
+    /// one that runs.
+    fn advance(&mut self, epochs: usize, progress: Progress) -> Result<()> {
         let end = self.epochs.len().saturating_add(epochs);
         let on_cpu = self.task.device().is_cpu();
         let mut run = || {
             while !self.is_over() && self.epochs.len() < end {
                 let epoch = self.epoch()?;
-                progress(&epoch);
+                let left = 1.0 - epoch.number as f64 / self.training.epochs as f64;
+                progress(&Epoch { stage: Stage { model: self.name, phase: Phase::Training, left }, ..epoch });
                 self.epochs.push(epoch);
             }
             Ok(())
@@ -139,63 +170,40 @@ impl TrainingLoop {
         outcome
     }
 
-    /// Whether it has used up its epochs or its patience.
-    pub fn is_over(&self) -> bool {
+    fn is_over(&self) -> bool {
         let stalled = |patience| self.validation.is_some() && self.epochs.len() - self.last_gain >= patience;
         self.epochs.len() >= self.training.epochs || self.training.patience.is_some_and(stalled)
     }
 
-    /// The epochs run so far.
-    pub fn epochs(&self) -> usize {
+    fn epochs(&self) -> usize {
         self.epochs.len()
     }
 
-    /// That of the best epoch so far, if validation nodes are read.
-    pub fn merit(&self) -> Option<Merit> {
+    fn merit(&self) -> Option<Merit> {
         self.best.as_ref().map(|best| best.merit)
     }
 
-    /// The weights of the best epoch, or with no validation, of the last.
-    pub fn finish(self) -> Result<Checkpoint> {
+    fn finish(self: Box<Self>) -> Result<Checkpoint> {
         let (best_epoch, weights) = match self.best {
             Some(Best { epoch, weights, .. }) => (epoch, weights),
             None => (self.epochs.len(), self.trainer.parameters().snapshot()?),
         };
-        Ok(Checkpoint { weights, history: History { epochs: self.epochs, best_epoch } })
-    }
-
-    fn epoch(&mut self) -> Result<Epoch> {
-        let number = self.epochs.len() + 1;
-        let (train_loss, batch_size) = (self.trainer.epoch()?, self.trainer.batch_size());
-        let epoch = Epoch { number, train_loss, valid_loss: None, valid_score: None, batch_size };
-        let Some(validation) = &mut self.validation else { return Ok(epoch) };
-        let (score, loss) = validation.run(&self.task, &self.trainer, number)?;
-        let rank = |(score, negated_loss): Merit| match self.guess {
-            Some(guess) => (score.map(|score| score.max(guess.score)), negated_loss),
-            None => (score, negated_loss),
-        };
-        let has_just_learned =
-            self.guess.is_some_and(|guess| loss < guess.loss && guess.loss <= self.lowest_loss);
-        if has_just_learned || self.merit().is_none_or(|best| rank((score, -loss)) > rank(best)) {
-            self.best = Some(Best {
-                merit: (score, -loss),
-                epoch: number,
-                weights: self.trainer.parameters().snapshot()?,
-            });
-            self.last_gain = number;
-        }
-        if loss < self.lowest_loss {
-            (self.lowest_loss, self.last_gain) = (loss, number);
-        }
-        Ok(Epoch { valid_score: score, valid_loss: Some(loss), ..epoch })
+        Ok(Checkpoint {
+            weights,
+            state: State::default(),
+            history: History { epochs: self.epochs, best_epoch },
+        })
     }
 }
 
 impl FitContext<'_> {
-    /// Runs the training loop, and returns the weights of the best epoch.
+    /// The learner that takes gradient steps on the model that `architecture` builds.
+    pub fn training_loop<A: Architecture + ?Sized>(self, architecture: &A) -> Result<Box<dyn Learner>> {
+        Ok(Box::new(TrainingLoop::new(architecture, self)?))
+    }
+
+    /// Runs [that loop](Self::training_loop) to its end.
     pub fn train<A: Architecture + ?Sized>(self, architecture: &A) -> Result<Checkpoint> {
-        let mut run = TrainingLoop::new(architecture, self)?;
-        run.advance(self.training.epochs, self.progress)?;
-        run.finish()
+        self.run(self.training_loop(architecture)?)
     }
 }

@@ -1,36 +1,22 @@
 use candle_nn::VarBuilder;
 use nodewise_kernels::Activation;
 use nodewise_layers::{GatConv, GatSettings, NormKind};
-use serde::{Deserialize, Serialize};
 
+use crate::model::stack::stack_settings;
 use crate::{Architecture, Error, LayerPlan, Model, Residual, Result, Shape, Stack, Training};
 
-/// The graph attention network of Veličković et al. (2018): a stack of [`GatConv`] with ELU.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Gat {
-    /// The number of layers.
-    pub layers: usize,
-    /// The heads of each hidden layer, side by side.
-    pub heads: usize,
-    /// The heads of the last layer, averaged.
-    pub output_heads: usize,
-    /// The columns of each hidden head.
-    pub width: usize,
-    /// The dropout rate of the features.
-    pub input_dropout: f32,
-    /// The dropout rate of the hidden layers.
-    pub dropout: f32,
-    /// The dropout rate of the attention weights.
-    pub attention_dropout: f32,
-    /// The share of the edges that each training step leaves out (DropEdge).
-    pub edge_dropout: f32,
-    /// The norm of the hidden layers.
-    pub norm: NormKind,
-    /// The way around each layer.
-    pub residual: Residual,
-    /// Whether a linear map after the last layer gives the logits.
-    pub linear_head: bool,
+stack_settings! {
+    /// The graph attention network of Veličković et al. (2018): a stack of [`GatConv`] with ELU.
+    pub struct Gat {
+        /// The heads of each hidden layer, side by side.
+        pub heads: usize,
+        /// The heads of the last layer, averaged.
+        pub output_heads: usize,
+        /// The columns of each hidden head.
+        pub width: usize,
+        /// The dropout rate of the attention weights.
+        pub attention_dropout: f32,
+    }
 }
 
 impl Default for Gat {
@@ -58,18 +44,10 @@ impl Gat {
                 "output_heads has no use with linear_head; change one of them".into(),
             ));
         }
-        let Self { layers, input_dropout, dropout, edge_dropout, norm, residual, linear_head, .. } = *self;
-        let (width, activation) = (self.heads.saturating_mul(self.width), Activation::Elu);
         Ok(Stack {
-            layers,
-            width,
-            input_dropout,
-            dropout,
-            edge_dropout,
-            norm,
-            activation,
-            residual,
-            linear_head,
+            width: self.heads.saturating_mul(self.width),
+            activation: Activation::Elu,
+            ..self.as_stack()
         })
     }
 

@@ -3,19 +3,21 @@ use candle_nn::VarBuilder;
 use nodewise_graph::random::derive_seed;
 use nodewise_graph::{Graph, Normalisation, SparseMatrix};
 use nodewise_kernels::{Activation, Dropout, Norm, activate, blend, propagate, select_rows, softmax};
-use nodewise_layers::{Pass, Weights};
+use nodewise_layers::Pass;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{expect_count, expect_one_label, expect_share};
-use crate::model::stored::{read_stored, store, stored_in};
+use crate::error::{expect_count, expect_share};
+use crate::model::member::Member;
 use crate::{
-    Architecture, Checkpoint, Ensemble, Error, FitContext, History, Input, Mlp, Model, Output, Recipe,
-    Result, Shape, Training,
+    Architecture, Checkpoint, Error, FitContext, Input, Mlp, Model, Output, Recipe, Result, Shape, State,
+    Training,
 };
 
-/// The tensor that holds the [`Known`] labels.
-const KNOWN: &str = "running_labels";
+/// The entry of the model's state that holds the [`Known`] labels.
+const KNOWN: &str = "labels";
+/// What the names of the base model's weights start with.
+const BASE: &str = "base";
 const MOST_STEPS: usize = 10_000;
 
 /// Correct & Smooth (Huang et al. 2021): spreads a base model's errors on the training nodes and adds
@@ -62,9 +64,14 @@ struct Known {
 #[typetag::serde(name = "correct-and-smooth")]
 impl Architecture for CorrectAndSmooth {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
+        self.restore(shape, vb, &State::default())
+    }
+
+    fn restore(&self, shape: Shape, vb: VarBuilder, state: &State) -> Result<Box<dyn Model>> {
         self.check()?;
-        let known = read_stored(&stored_in(&vb, KNOWN, "correct-and-smooth")?)?;
-        let base = self.base.as_ref().map(|base| base.model.build(shape, vb.pp("base"))).transpose()?;
+        let known = state.require(KNOWN)?;
+        let base = Member::all(state, self.base.iter().map(|base| (BASE.into(), base.clone())).collect())?;
+        let base = base.first().map(|base| base.restore(shape, &vb, state)).transpose()?;
         Ok(Box::new(Spreader { base, known, classes: shape.classes, settings: self.clone() }))
     }
 
@@ -88,23 +95,21 @@ impl Architecture for CorrectAndSmooth {
     }
 
     fn training(&self) -> Training {
-        Ensemble::default().training()
+        Training::inherited()
+    }
+
+    fn passes_on_training(&self) -> bool {
+        true
     }
 
     fn fit(&self, context: FitContext) -> Result<Checkpoint> {
         let task = context.task;
-        expect_one_label("spreading labels", task.shape().multi_label)?;
-        let mut checkpoint = Checkpoint { weights: Weights::new(), history: History::default() };
-        if let Some(Recipe { model, training }) = &self.base {
-            let base = Recipe {
-                model: model.clone(),
-                training: training.with_changes(&self.training(), context.training)?,
-            };
-            let fitted = base.fit_with_progress(task, context.seed, context.progress)?;
-            checkpoint.weights.extend(
-                fitted.weights().iter().map(|(name, tensor)| (format!("base.{name}"), tensor.clone())),
-            );
-            checkpoint.history = fitted.history().clone();
+        task.shape().target().expect_one_class("spreading labels")?;
+        let mut checkpoint = Checkpoint::default();
+        if let Some(base) = &self.base {
+            let fitted =
+                base.overridden(context.training)?.fit_with_progress(task, context.seed, context.progress)?;
+            checkpoint = Member::join([(BASE.into(), fitted.recipe(), fitted.checkpoint())])?;
         } else if *context.training != self.training() {
             return Err(Error::Setting(
                 "label propagation trains nothing, so it takes no training settings".into(),
@@ -115,7 +120,7 @@ impl Architecture for CorrectAndSmooth {
             nodes: task.train().nodes().into(),
             classes: task.train().classes(),
         };
-        checkpoint.weights.insert(KNOWN.into(), store(&known, task.device())?);
+        checkpoint.state.insert(KNOWN, &known)?;
         Ok(checkpoint)
     }
 }

@@ -10,7 +10,7 @@ use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
 use super::training_generator;
-use crate::error::{expect_at_least_0, expect_one_label, expect_share};
+use crate::error::{expect_at_least_0, expect_share};
 use crate::{Architecture, Batch, Batching, Gcn, Input, Model, Output, Result, Shape};
 
 /// The columns of the generator's noise.
@@ -51,7 +51,7 @@ impl Default for DrGcn {
 #[typetag::serde(name = "drgcn")]
 impl Architecture for DrGcn {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
-        expect_one_label("drgcn", shape.multi_label)?;
+        shape.target().expect_one_class("drgcn")?;
         expect_share("alignment", self.alignment)?;
         expect_at_least_0("adversary", self.adversary)?;
         let Self { width, dropout, .. } = *self;

@@ -12,7 +12,7 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::training_generator;
-use crate::error::{expect_at_least_0, expect_one_label};
+use crate::error::expect_at_least_0;
 use crate::imbalance::smote::Synthetic;
 use crate::{
     Architecture, Batch, Batching, Checkpoint, Error, FitContext, Input, Model, Output, Result, Shape,
@@ -65,7 +65,7 @@ impl Default for GraphSmote {
 #[typetag::serde(name = "graph-smote")]
 impl Architecture for GraphSmote {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
-        expect_one_label("graph-smote", shape.multi_label)?;
+        shape.target().expect_one_class("graph-smote")?;
         expect_at_least_0("edge_loss", self.edge_loss)?;
         [self.input_dropout, self.dropout].into_iter().try_for_each(Dropout::check)?;
         let layer = |inputs, vb: VarBuilder| -> Result<Layer> {

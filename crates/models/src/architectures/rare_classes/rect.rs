@@ -10,7 +10,7 @@ use nodewise_layers::{Block, GcnConv, GraphLayer, Linear, NodeRows, Pass};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{expect_count, expect_one_label};
+use crate::error::expect_count;
 use crate::predict::arrays::{to_array, to_tensor};
 use crate::{
     Architecture, Batch, Batching, Checkpoint, FitContext, Input, Model, Output, Result, Shape, Task,
@@ -49,7 +49,7 @@ impl Default for Rect {
 #[typetag::serde(name = "rect")]
 impl Architecture for Rect {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
-        expect_one_label("rect", shape.multi_label)?;
+        shape.target().expect_one_class("rect")?;
         expect_count("embedding_epochs", self.embedding_epochs, Training::MOST)?;
         let reduced = self.width.min(shape.features);
         // Training runs on features that are reduced already, and the basis joins the weights afterwards.

@@ -9,7 +9,7 @@ use nodewise_uncertainty::{evidential_loss, prior_network_loss};
 use serde::{Deserialize, Serialize};
 
 use super::{column, expect_within};
-use crate::error::{expect_count, expect_one_label};
+use crate::error::expect_count;
 use crate::predict::arrays::to_array;
 use crate::{Architecture, Batch, Gcn, Input, Model, Output, Reader, Result, Shape, Sweep, Training};
 
@@ -36,7 +36,7 @@ impl Default for EdlGcn {
 #[typetag::serde(name = "edl-gcn")]
 impl Architecture for EdlGcn {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
-        expect_one_label("edl-gcn", shape.multi_label)?;
+        shape.target().expect_one_class("edl-gcn")?;
         expect_count("annealing_epochs", self.annealing_epochs, Training::MOST)?;
         Ok(Box::new(Dirichlet { gcn: self.gcn.build(shape, vb)?, kind: Kind::Evidential(*self) }))
     }
@@ -75,7 +75,7 @@ impl Default for DpnGcn {
 #[typetag::serde(name = "dpn-gcn")]
 impl Architecture for DpnGcn {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
-        expect_one_label("dpn-gcn", shape.multi_label)?;
+        shape.target().expect_one_class("dpn-gcn")?;
         expect_within("concentration", self.concentration, 1e-3..=1e6)?;
         Ok(Box::new(Dirichlet { gcn: self.gcn.build(shape, vb)?, kind: Kind::Prior(*self) }))
     }

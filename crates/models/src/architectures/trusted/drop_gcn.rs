@@ -1,12 +1,11 @@
 use candle_nn::VarBuilder;
 use ndarray::Array2;
 use nodewise_layers::Pass;
-use nodewise_uncertainty::scores::{entropy, label_entropy};
 use serde::{Deserialize, Serialize};
 
 use super::column;
 use crate::error::expect_count;
-use crate::predict::arrays::{logits_of, probabilities, to_array};
+use crate::predict::arrays::to_array;
 use crate::{Architecture, Checkpoint, FitContext, Gcn, Input, Model, Output, Result, Shape};
 
 /// Monte Carlo dropout (Gal and Ghahramani 2016) on a GCN. The probabilities are the mean of many
@@ -55,15 +54,15 @@ impl Model for Sampled {
         if pass.is_training() {
             return Ok(plain);
         }
-        let multi_label = self.shape.multi_label;
+        let target = self.shape.target();
         let mut mean = Array2::<f32>::zeros(plain.logits.dims2()?);
         for sample in 0..self.samples {
             let logits = self.gcn.forward(input, &mut Pass::sampling(sample as u64))?.logits;
-            mean += &to_array(&probabilities(&logits, multi_label)?)?;
+            mean += &to_array(&target.probabilities(&logits)?)?;
         }
         mean /= self.samples as f32;
-        let novelty = if multi_label { label_entropy(mean.view()) } else { entropy(mean.view()) };
-        let logits = logits_of(&mean, multi_label, input.features.device())?;
+        let novelty = target.entropy(mean.view());
+        let logits = target.logits(&mean, input.features.device())?;
         Ok(Output { logits, novelty: Some(column(novelty, input.features.device())?), ..plain })
     }
 }

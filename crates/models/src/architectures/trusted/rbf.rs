@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::scale::train_to_scale;
 use super::{column, expect_within};
-use crate::error::{expect_count, expect_one_label};
+use crate::error::expect_count;
 use crate::model::architecture::builder_of;
 use crate::predict::arrays::to_array;
 use crate::{
@@ -61,7 +61,7 @@ impl Default for Trusted {
 
 impl Trusted {
     pub(super) fn network(&self, model: &str, shape: Shape, vb: VarBuilder) -> Result<Network> {
-        expect_one_label(model, shape.multi_label)?;
+        shape.target().expect_one_class(model)?;
         expect_count("pairs", self.pairs, MOST_PAIRS)?;
         expect_within("temperature", self.temperature.into(), 1e-3..=1e3)?;
         expect_within("cross_entropy", self.cross_entropy, 0.0..=1e6)?;

@@ -7,7 +7,7 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::consistency::Consistency;
-use crate::error::{expect_count, expect_one_label};
+use crate::error::expect_count;
 use crate::model::stack::MOST_LAYERS;
 use crate::{Architecture, Batch, Batching, Input, Model, Output, Result, Shape, Training};
 
@@ -54,7 +54,7 @@ impl GrandLasso {
 #[typetag::serde(name = "grand-lasso")]
 impl Architecture for GrandLasso {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
-        expect_one_label("grand-lasso", shape.multi_label)?;
+        shape.target().expect_one_class("grand-lasso")?;
         expect_count("steps", self.steps, MOST_LAYERS)?;
         expect_count("sample + 1", self.sample.saturating_add(1), MOST_SAMPLED)?;
         self.consistency(1.0).check()?;

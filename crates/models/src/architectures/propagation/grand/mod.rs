@@ -10,7 +10,7 @@ use nodewise_kernels::{Activation, Dropout, Norm, activate, blend, project_spars
 use nodewise_layers::{Linear, NormKind, NormLayer, Pass, sum_of_powers};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{expect_count, expect_one_label, expect_share};
+use crate::error::{expect_count, expect_share};
 use crate::model::stack::MOST_LAYERS;
 use crate::{Architecture, Batch, Batching, Input, Model, Output, Result, Shape, Training};
 
@@ -68,7 +68,7 @@ impl Grand {
 #[typetag::serde(name = "grand")]
 impl Architecture for Grand {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
-        expect_one_label("grand", shape.multi_label)?;
+        shape.target().expect_one_class("grand")?;
         expect_count("steps", self.steps, MOST_LAYERS)?;
         expect_share("node_dropout", self.node_dropout)?;
         expect_share("input_dropout", self.input_dropout)?;
