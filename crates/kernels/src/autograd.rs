@@ -3,18 +3,19 @@
 //! A plain custom op takes at most three inputs, keeps them all alive, and costs a buffer of zeros
 //! and an addition for each. So here an op's node in candle's graph is an empty *token*, and the
 //! result hangs off that token. When one op feeds another, the second links to the first's token and
-//! leaves its gradient in the first's [`Slot`]: candle only orders the calls. Any other code sees an
+//! leaves its gradient in the first's [`Slot`] of the current [`Run`]: candle only orders the calls. Any other code sees an
 //! ordinary tensor.
 
 mod custom_ops;
+mod run;
 
-use std::cell::Cell;
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use candle_core::backprop::GradStore;
 use candle_core::{Result, Tensor, TensorId};
 
+use self::run::{Run, Slot, lock};
 use crate::Error;
 use crate::gradient::{Fresh, Gradient};
 use crate::operand::Operand;
@@ -45,22 +46,25 @@ impl<F: FnOnce(Gradient, &Inputs) -> Result<Gradients> + Clone + Send + 'static>
 }
 
 /// An op's inputs, as its backward sees them.
-pub(crate) struct Inputs(Vec<Option<Slot>>);
+pub(crate) struct Inputs<'a> {
+    slots: &'a [Option<Slot>],
+    run: &'a Run,
+}
 
-impl Inputs {
+impl Inputs<'_> {
     /// Whether an input wants its gradient.
     pub fn wants(&self, input: usize) -> bool {
-        self.0[input].is_some()
+        self.slots[input].is_some()
     }
 
     /// Takes what other ops have given an input so far, if it can be added to in place. The caller must
     /// return it as a part of that input's gradient.
     pub fn take_partial(&self, input: usize) -> Option<Fresh> {
-        let mut slot = lock(&self.0[input].as_ref()?.0);
-        match slot.take() {
-            Some(Gradient::Fresh(partial)) => Some(partial),
-            other => {
-                *slot = other;
+        let slot = self.slots[input]?;
+        match self.run.take(slot)? {
+            Gradient::Fresh(partial) => Some(partial),
+            shared => {
+                self.run.put(slot, shared);
                 None
             }
         }
@@ -79,7 +83,7 @@ pub(crate) fn if_wanted<T: Into<Gradient>>(
 pub(crate) fn record(result: Fresh, inputs: &[Option<&Tensor>], backward: impl Backward) -> Result<Tensor> {
     let backward = Arc::new(backward);
     record_consuming(result, inputs, move |gradient: Gradient, inputs: &Inputs| {
-        backward(&gradient.into(), &inputs.0.iter().map(Option::is_some).collect::<Vec<_>>())
+        backward(&gradient.into(), &inputs.slots.iter().map(Option::is_some).collect::<Vec<_>>())
     })
 }
 
@@ -97,16 +101,15 @@ pub(crate) fn record_consuming(
     }
     while edges.len() > 3 {
         let relay = Node { edges: edges.split_off(edges.len() - 3), step: None }.token()?;
-        edges.push(Link { tensor: relay, slot: Slot::default(), is_token: true });
+        edges.push(Link { tensor: relay, slot: Slot::new(), is_token: true });
     }
-    let slot = Slot::default();
-    let inputs = Inputs(links.into_iter().map(|link| link.map(|link| link.slot)).collect());
-    let step = Step { gradient: slot.clone(), inputs, backward: Mutex::new(Some(Box::new(backward))) };
+    let slot = Slot::new();
+    let inputs = links.into_iter().map(|link| link.map(|link| link.slot)).collect();
+    let step = Step { gradient: slot, inputs, backward: Mutex::new(Some(Box::new(backward))) };
     let token = Node { edges, step: Some(step) }.token()?;
 
     let id = Arc::new(OnceLock::new());
-    let tensor =
-        token.apply_op1(Delivery { result: Mutex::new(Some(result)), slot: slot.clone(), id: id.clone() })?;
+    let tensor = token.apply_op1(Delivery { result: Mutex::new(Some(result)), slot, id: id.clone() })?;
     id.get_or_init(|| tensor.id());
     lock(&LINKS).insert(tensor.id(), Link { tensor: token, slot, is_token: true });
     Ok(tensor)
@@ -130,51 +133,17 @@ pub(crate) fn record_keeping_result(
 /// candle's `backward()`, but each op frees what it has kept as soon as its turn is over, which lowers
 /// the peak memory of a step. Nothing that `loss` was computed from can be differentiated again.
 pub fn backward_once(loss: Tensor) -> Result<GradStore> {
-    let outer = ONCE.replace(Some(Vec::new()));
-    let gradients = loss.backward();
-    let (direct, mut gradients) = (ONCE.replace(outer), gradients?);
-    for (variable, gradient) in direct.into_iter().flatten() {
+    let run = Run::once(&loss);
+    let mut gradients = loss.backward()?;
+    for (variable, gradient) in std::mem::take(&mut *lock(&run.direct)) {
         let total = gradients.remove(&variable).map_or(Ok(gradient.clone()), |earlier| earlier + gradient)?;
         gradients.insert(&variable, total);
     }
     Ok(gradients)
 }
 
-/// Variables with their gradients, which so skip candle's buffer of zeros and its addition.
-type Direct = Vec<(Tensor, Tensor)>;
-
-thread_local! {
-    /// Set while this thread is inside [`backward_once`].
-    static ONCE: Cell<Option<Direct>> = const { Cell::new(None) };
-}
-
 /// The way to each living result's token.
 static LINKS: LazyLock<Mutex<HashMap<TensorId, Link>>> = LazyLock::new(Mutex::default);
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Where the parts of one tensor's gradient are summed until its turn comes.
-#[derive(Clone, Default)]
-struct Slot(Arc<Mutex<Option<Gradient>>>);
-
-impl Slot {
-    fn add(&self, part: Gradient) -> Result<()> {
-        let earlier = lock(&self.0).take();
-        let sum = match earlier {
-            Some(earlier) => crate::ops::rows::sum::sum(earlier, part)?.into(),
-            None => part,
-        };
-        *lock(&self.0) = Some(sum);
-        Ok(())
-    }
-
-    fn take(&self) -> Result<Gradient> {
-        let cause = "a gradient went missing: two threads may not run backward() through one result at once";
-        lock(&self.0).take().ok_or_else(|| Error::Value(cause.into()).into())
-    }
-}
 
 /// An edge of candle's graph, to an op's token or to any other tensor.
 #[derive(Clone)]
@@ -187,30 +156,45 @@ struct Link {
 impl Link {
     fn to(input: &Tensor) -> Self {
         let own = lock(&LINKS).get(&input.id()).cloned();
-        own.unwrap_or_else(|| Self { tensor: input.clone(), slot: Slot::default(), is_token: false })
+        own.unwrap_or_else(|| Self { tensor: input.clone(), slot: Slot::new(), is_token: false })
     }
 }
 
 struct Step {
     gradient: Slot,
-    inputs: Inputs,
+    inputs: Vec<Option<Slot>>,
     /// It holds all that the op has kept. `None` once [`backward_once`] has used it.
     backward: Mutex<Option<Box<dyn Consuming>>>,
 }
 
 impl Step {
-    fn run(&self, releasing: bool) -> Result<()> {
+    fn run(&self, run: &Run) -> Result<()> {
         let backward = match &mut *lock(&self.backward) {
-            kept if releasing => kept.take(),
+            kept if run.is_once() => kept.take(),
             kept => kept.as_deref().map(Consuming::copy),
         };
         let freed = || Error::Value("backward_once has already freed what this gradient needs".into());
-        let gradients = backward.ok_or_else(freed)?.run(self.gradient.take()?, &self.inputs)?;
-        (self.inputs.0.iter())
+        let inputs = Inputs { slots: &self.inputs, run };
+        let gradients = backward.ok_or_else(freed)?.run(due(run, self.gradient)?, &inputs)?;
+        (self.inputs.iter())
             .zip(gradients)
-            .filter_map(|(slot, gradient)| slot.as_ref().zip(gradient))
-            .try_for_each(|(slot, gradient)| slot.add(gradient))
+            .filter_map(|(slot, gradient)| slot.zip(gradient))
+            .try_for_each(|(slot, gradient)| run.add(slot, gradient))
     }
+}
+
+/// The whole gradient in `slot`, whose turn has come.
+fn due(run: &Run, slot: Slot) -> Result<Gradient> {
+    run.take(slot).ok_or_else(|| Error::Value("a gradient went missing in backward()".into()).into())
+}
+
+/// An op that does nothing but own a run.
+struct Keeper(#[expect(dead_code, reason = "it is only held")] Arc<Run>);
+
+/// The empty gradient to give candle for `token`. Since candle holds it until the token's turn, or until it
+/// fails, it keeps the run alive for just as long as a gradient waits there. `backward_once` owns its run.
+fn ticket(token: &Tensor, run: &Arc<Run>) -> Result<Tensor> {
+    if run.is_once() { Ok(token.detach()) } else { token.apply_op1(Keeper(run.clone())) }
 }
 
 /// A token with up to three edges. One without a step only relays further inputs.
@@ -230,23 +214,27 @@ impl Node {
     }
 
     /// Runs the step, and gives candle what it expects along each edge.
-    fn backward<const EDGES: usize>(&self, empty: &Tensor) -> Result<[Option<Tensor>; EDGES]> {
-        // Taken away meanwhile, since a thread that waits for an op's tasks may take up unrelated work.
-        let mut once = ONCE.take();
-        self.step.as_ref().map(|step| step.run(once.is_some())).transpose()?;
+    fn backward<const EDGES: usize>(&self, run: &Arc<Run>) -> Result<[Option<Tensor>; EDGES]> {
+        self.step.as_ref().map(|step| step.run(run)).transpose()?;
         let mut gradients = [const { None }; EDGES];
-        for (for_candle, edge) in gradients.iter_mut().zip(&self.edges) {
-            let gradient = if edge.is_token {
-                empty.clone()
-            } else {
-                Operand::from(edge.slot.take()?).tensor.reshape(edge.tensor.shape())?
+        for (for_candle, Link { tensor, slot, is_token }) in gradients.iter_mut().zip(&self.edges) {
+            if *is_token {
+                *for_candle = Some(ticket(tensor, run)?);
+                continue;
+            }
+            let is_direct = run.is_once() && tensor.is_variable();
+            let gradient = match due(run, *slot)? {
+                // The caller may write to a gradient that it is given.
+                Gradient::Shared(shared) if is_direct => shared.tensor.copy()?,
+                gradient => Operand::from(gradient).tensor,
             };
-            match &mut once {
-                Some(direct) if edge.tensor.is_variable() => direct.push((edge.tensor.clone(), gradient)),
-                _ => *for_candle = Some(gradient),
+            let gradient = gradient.reshape(tensor.shape())?;
+            if is_direct {
+                lock(&run.direct).push((tensor.clone(), gradient));
+            } else {
+                *for_candle = Some(gradient);
             }
         }
-        ONCE.set(once);
         Ok(gradients)
     }
 }

@@ -7,32 +7,40 @@ use candle_core::{
     CpuStorage, CudaStorage, CustomOp1, CustomOp2, CustomOp3, Layout, Result, Shape, Storage, Tensor,
 };
 
-use super::{Delivery, Fresh, Node, lock};
+use super::run::{Run, lock};
+use super::{Delivery, Fresh, Keeper, Node, ticket};
 use crate::Error;
 use crate::operand::Operand;
+
+/// The forward half of an op that gives a token, with the names of its edges after the first.
+macro_rules! gives_token {
+    ($($edge:ident),*) => {
+        fn name(&self) -> &'static str {
+            "nodewise"
+        }
+
+        fn cpu_fwd(
+            &self, _: &CpuStorage, _: &Layout $(, $edge: &CpuStorage, _: &Layout)*
+        ) -> Result<(CpuStorage, Shape)> {
+            Ok((CpuStorage::F32(Vec::new()), 0.into()))
+        }
+
+        fn cuda_fwd(
+            &self, first: &CudaStorage, _: &Layout $(, $edge: &CudaStorage, _: &Layout)*
+        ) -> Result<(CudaStorage, Shape)> {
+            Ok((crate::cuda::allocate(first.device(), 0)?, 0.into()))
+        }
+    };
+}
 
 /// Implements the trait for one number of edges, given the names of those after the first.
 macro_rules! token {
     ($trait:ident $(, $edge:ident)* => $gradients:ty, $convert:expr) => {
         impl $trait for Node {
-            fn name(&self) -> &'static str {
-                "nodewise"
-            }
+            gives_token!($($edge),*);
 
-            fn cpu_fwd(
-                &self, _: &CpuStorage, _: &Layout $(, $edge: &CpuStorage, _: &Layout)*
-            ) -> Result<(CpuStorage, Shape)> {
-                Ok((CpuStorage::F32(Vec::new()), 0.into()))
-            }
-
-            fn cuda_fwd(
-                &self, first: &CudaStorage, _: &Layout $(, $edge: &CudaStorage, _: &Layout)*
-            ) -> Result<(CudaStorage, Shape)> {
-                Ok((crate::cuda::allocate(first.device(), 0)?, 0.into()))
-            }
-
-            fn bwd(&self, _: &Tensor $(, $edge: &Tensor)*, _: &Tensor, empty: &Tensor) -> Result<$gradients> {
-                self.backward(empty).map($convert)
+            fn bwd(&self, _: &Tensor $(, $edge: &Tensor)*, token: &Tensor, empty: &Tensor) -> Result<$gradients> {
+                self.backward(&Run::of(token, empty)).map($convert)
             }
         }
     };
@@ -41,6 +49,10 @@ macro_rules! token {
 token!(CustomOp1 => Option<Tensor>, |[gradient]| gradient);
 token!(CustomOp2, _second => (Option<Tensor>, Option<Tensor>), Into::into);
 token!(CustomOp3, _second, _third => (Option<Tensor>, Option<Tensor>, Option<Tensor>), Into::into);
+
+impl CustomOp1 for Keeper {
+    gives_token!();
+}
 
 impl Delivery {
     fn take(&self) -> (Storage, Shape) {
@@ -69,8 +81,9 @@ impl CustomOp1 for Delivery {
         }
     }
 
-    fn bwd(&self, token: &Tensor, _: &Tensor, gradient: &Tensor) -> Result<Option<Tensor>> {
-        self.slot.add(Operand::matrix("a gradient", gradient, None, None)?.into())?;
-        Ok(Some(token.detach()))
+    fn bwd(&self, token: &Tensor, result: &Tensor, gradient: &Tensor) -> Result<Option<Tensor>> {
+        let run = Run::of(result, gradient);
+        run.add(self.slot, Operand::matrix("a gradient", gradient, None, None)?.into())?;
+        ticket(token, &run).map(Some)
     }
 }

@@ -1,7 +1,9 @@
 //! The ops among candle's own, under its `backward()`.
 
+use std::sync::{Arc, Barrier};
+
 use approx::assert_abs_diff_eq;
-use candle_core::{Device, Result, Tensor, Var};
+use candle_core::{CpuStorage, CustomOp1, Device, Layout, Result, Shape, Tensor, Var};
 use nodewise_kernels::{backward_once, blend, linear};
 
 use crate::devices::on_each_device;
@@ -57,4 +59,88 @@ fn detaching_a_result_cuts_its_gradient() {
 fn constants_record_nothing() {
     let x = Random::new(0).tensor((2, 2));
     assert!(!linear(&x, &x, None).unwrap().track_op());
+}
+
+/// The identity, whose backward first runs some other work.
+struct Interruption<F>(F);
+
+impl<F: Fn() -> Result<()> + Send + Sync> CustomOp1 for Interruption<F> {
+    fn name(&self) -> &'static str {
+        "interruption"
+    }
+
+    fn cpu_fwd(&self, storage: &CpuStorage, layout: &Layout) -> Result<(CpuStorage, Shape)> {
+        Ok((storage.clone(), layout.shape().clone()))
+    }
+
+    fn bwd(&self, _: &Tensor, _: &Tensor, gradient: &Tensor) -> Result<Option<Tensor>> {
+        self.0().map(|()| Some(gradient.clone()))
+    }
+}
+
+/// A variable, and twice it.
+fn doubled() -> (Var, Tensor) {
+    let x = Var::new(&[[1f32, 2.0]], &Device::Cpu).unwrap();
+    let doubled = blend(&[(2.0, &x)]).unwrap();
+    (x, doubled)
+}
+
+/// The sum of (2·`factor` + 1)·`shared`. Whichever way candle orders the terms, `work` runs while a part of
+/// the gradient of `shared` is waiting for the rest.
+fn interrupted(
+    shared: &Tensor,
+    factor: f32,
+    work: impl Fn() -> Result<()> + Send + Sync + 'static,
+) -> Tensor {
+    let term = || blend(&[(factor, shared)]).unwrap();
+    (term() + shared.apply_op1(Interruption(work)).unwrap() + term()).unwrap().sum_all().unwrap()
+}
+
+#[test]
+fn a_failed_backward_leaves_nothing_for_the_next() {
+    let (x, shared) = doubled();
+    assert!(interrupted(&shared, 10.0, || candle_core::bail!("no")).backward().is_err());
+    assert_eq!(gradient(&interrupted(&shared, 1.0, || Ok(())), &x), [6.0, 6.0]);
+}
+
+#[test]
+fn threads_that_share_a_result_keep_their_own_gradients() {
+    let (x, shared) = doubled();
+    let barrier = Arc::new(Barrier::new(2));
+    let losses = [1.0, 10.0].map(|factor| {
+        let barrier = barrier.clone();
+        interrupted(&shared, factor, move || {
+            barrier.wait();
+            Ok(())
+        })
+    });
+    let gradients = std::thread::scope(|scope| {
+        losses.each_ref().map(|loss| scope.spawn(|| gradient(loss, &x))).map(|thread| thread.join().unwrap())
+    });
+    assert_eq!(gradients, [[6.0, 6.0], [42.0, 42.0]]);
+}
+
+/// A rayon thread that waits inside one backward may take up another, as the interruptions here do.
+#[test]
+fn a_backward_inside_another_disturbs_neither() {
+    let ((x, shared), (other, unrelated)) = (doubled(), doubled());
+    let inside = |result: &Tensor, variable: &Var| {
+        let (loss, variable) = (interrupted(result, 10.0, || Ok(())), variable.clone());
+        move || {
+            (0..2).for_each(|_| assert_eq!(gradient(&loss, &variable), [42.0, 42.0]));
+            Ok(())
+        }
+    };
+    assert_eq!(gradient(&interrupted(&shared, 1.0, inside(&shared, &x)), &x), [6.0, 6.0]);
+    let once = backward_once(interrupted(&shared, 1.0, inside(&unrelated, &other))).unwrap();
+    assert_eq!(once.get(&x).unwrap().to_vec2::<f32>().unwrap(), [[6.0, 6.0]]);
+    assert!(once.get(&other).is_none());
+}
+
+#[test]
+fn gradients_of_two_variables_do_not_share_storage() {
+    let ((a, _), (b, _)) = (doubled(), doubled());
+    let gradients = backward_once(blend(&[(1.0, &a), (1.0, &b)]).unwrap().sum_all().unwrap()).unwrap();
+    gradients.get(&a).unwrap().slice_set(&a.zeros_like().unwrap(), 0, 0).unwrap();
+    assert_eq!(gradients.get(&b).unwrap().to_vec2::<f32>().unwrap(), [[1.0, 1.0]]);
 }
