@@ -26,13 +26,22 @@ pub enum Error {
     #[cfg(feature = "report")]
     #[error(transparent)]
     Report(#[from] nodewise_report::Error),
-    /// A saved model cannot be opened, is damaged, or needs another program.
+    /// The system could not open or read a file, as when it is missing.
+    #[error("cannot load {}: {source}", path.display())]
+    Open {
+        /// The file.
+        path: PathBuf,
+        /// Why not.
+        source: std::io::Error,
+    },
+    /// A saved model is damaged, or needs another program.
     #[error("cannot load {}: {cause}", path.display())]
     Load {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
-        cause: String,
+        #[source]
+        cause: Box<dyn std::error::Error + Send + Sync>,
     },
     /// A file could not be written. Whatever was at its path is still there.
     #[error("cannot write {}: {cause}", path.display())]
@@ -40,6 +49,7 @@ pub enum Error {
         /// The file.
         path: PathBuf,
         /// Why not.
+        #[source]
         cause: std::io::Error,
     },
     /// An output would replace an input or another output.
@@ -62,6 +72,23 @@ pub enum Error {
     #[error("{0}")]
     Mismatch(String),
 }
+
+/// Lets `?` take the errors of the crates below `models`.
+macro_rules! from_below_models {
+    ($($error:ty => $between:ty),+) => {$(
+        impl From<$error> for Error {
+            fn from(error: $error) -> Self {
+                Self::Models(<$between>::from(error).into())
+            }
+        }
+    )+};
+}
+from_below_models!(
+    candle_core::Error => nodewise_models::Error,
+    nodewise_fusion::Error => nodewise_models::Error,
+    nodewise_kernels::Error => candle_core::Error,
+    nodewise_layers::Error => candle_core::Error
+);
 
 /// The result of this crate's fallible functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -118,6 +118,10 @@ impl<'a> ClassifierBuilder<'a> {
     ///
     /// A random third of the validation nodes is set aside for the thresholds. Nodes without features get
     /// them from the graph's [`Structure`](crate::datasets::tables::Structure).
+    ///
+    /// # Errors
+    /// [`Error::Models`] for a setting out of its range, too little memory, a loss that diverges, or a cancelled
+    /// fit. [`Error::Mismatch`] if there is only one class, or the model does not suit the data.
     pub fn fit<'d>(&self, data: impl Into<Data<'d>>) -> Result<Classifier> {
         self.levels.check()?;
         let data = data.into();
@@ -172,6 +176,7 @@ impl<'a> ClassifierBuilder<'a> {
         let used = [&split.train[..], &held_out].concat();
         let counts = labels.select(&used)?.class_counts();
         caveats.extend(super::caveat::of_sets(&trust, &verdict, labels, &held_out, &counts, names));
+        caveats.iter().for_each(|caveat| log::warn!("{caveat}"));
         let squeezed = scales.as_ref().map_or(0..0, Scales::features);
         let baseline = Some(Baseline::new(&periods.whole, data.ids, &blocks, &split.train, squeezed)?);
         let evaluation =

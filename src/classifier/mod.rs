@@ -33,7 +33,7 @@ const FAR_NOVELTY: f32 = 5.0;
 /// A trained model with its calibration, its class names and the way that it reads its features.
 ///
 /// It is `Send + Sync`, and cloning shares it.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Classifier {
     pub(crate) fitted: Arc<Fitted>,
     pub(crate) description: Arc<Description>,
@@ -70,6 +70,10 @@ impl Classifier {
     }
 
     /// Reads tables as those of training were read. They need no labels.
+    ///
+    /// # Errors
+    /// [`Error::Tables`] if a file cannot be read or lacks a column of training. [`Error::Mismatch`] if this
+    /// classifier was not fitted to tables.
     pub fn read(&self, options: &Options) -> Result<Tables> {
         let refused =
             || Error::Mismatch("this model was not trained on tables, so it cannot read any".into());
@@ -89,7 +93,7 @@ impl Classifier {
         let is_gephi_type = |name: &str| name.eq_ignore_ascii_case("type") && !has(name, true);
         let ignored = options.ignore.iter().find(|name| !has(name, false) && !is_gephi_type(name));
         let kept = options.keep.iter().find(|name| !has(name, true));
-        match ignored.map(|name| ("--ignore", name)).or(kept.map(|name| ("--keep", name))) {
+        match ignored.map(|name| ("Options::ignore", name)).or(kept.map(|name| ("Options::keep", name))) {
             Some((flag, name)) => Err(nodewise_datasets::tables::Error::Setting(format!(
                 "the columns were fixed in training, so leave out {flag} {name:?}"
             ))
@@ -125,9 +129,8 @@ impl Classifier {
     /// check for [shift](Shift) in the graph as a whole.
     pub fn predict_input(&self, input: &Input) -> Result<Predictions> {
         let Some(scales) = &self.description.scales else { return self.predict_scaled(input) };
-        let features = scales.apply(&input.features.to_features().map_err(nodewise_models::Error::from)?)?;
-        let features = NodeRows::from_features(&features, input.features.device())
-            .map_err(nodewise_models::Error::from)?;
+        let features = scales.apply(&input.features.to_features()?)?;
+        let features = NodeRows::from_features(&features, input.features.device())?;
         self.predict_scaled(&Input { features, graph: input.graph.clone() })
     }
 
@@ -136,10 +139,7 @@ impl Classifier {
         let verdict = self.trust().assess(self.fitted.predict(input)?.outputs())?;
         let seeds = input.features.first(input.seeds()).and_then(|seeds| seeds.to_features());
         let graph = input.graph.hops().is_none().then(|| fingerprint(input.graph.graph()));
-        Ok(Predictions {
-            graph,
-            ..self.named(verdict, &self.far_nodes(&seeds.map_err(nodewise_models::Error::from)?))
-        })
+        Ok(Predictions { graph, ..self.named(verdict, &self.far_nodes(&seeds?)) })
     }
 
     /// Whether each node of `data` is one whose label this classifier was fitted to, in training, validation
@@ -182,6 +182,7 @@ impl Classifier {
     /// The same findings, unless some are gross and that is not allowed.
     pub(crate) fn allowed(&self, shifts: Vec<Shift>) -> Result<Vec<Shift>> {
         if self.allows_shift || shifts.iter().all(|shift| !shift.is_gross) {
+            shifts.iter().for_each(|shift| log::warn!("{shift}"));
             return Ok(shifts);
         }
         Err(Error::Shift(shifts.into_iter().filter(|shift| shift.is_gross).collect()))
@@ -236,5 +237,15 @@ impl Classifier {
     /// The model, with its settings and its history. Its input needs [`Self::features`].
     pub fn fitted(&self) -> &Fitted {
         &self.fitted
+    }
+}
+
+impl std::fmt::Debug for Classifier {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter
+            .debug_struct("Classifier")
+            .field("fitted", &self.fitted)
+            .field("class_names", &self.class_names())
+            .finish_non_exhaustive()
     }
 }

@@ -48,16 +48,21 @@ struct Settings {
 impl Classifier {
     /// Writes all that it needs to predict into one file. The same classifier gives the same bytes.
     ///
-    /// If this fails, whatever was at `path` is still there.
+    /// # Errors
+    /// [`Error::Write`], after which whatever was at `path` is still there.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         write_whole(path.as_ref(), |out| self.write(out).map_err(io::Error::other))
     }
 
     /// Reads a file that this release, or any earlier one, saved. It scores to the same bits.
+    ///
+    /// # Errors
+    /// [`Error::Open`] if the file is missing or may not be read. [`Error::Load`] if it is damaged, is of another
+    /// kind, or needs a model that this program lacks.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        (read(path).and_then(|bytes| Self::from_bytes(&bytes)))
-            .map_err(|cause| Error::Load { path: path.into(), cause: cause.to_string() })
+        let bytes = read(path).map_err(|source| Error::Open { path: path.into(), source })?;
+        Self::from_bytes(&bytes).map_err(|cause| Error::Load { path: path.into(), cause })
     }
 
     /// Writes the weights from where they lie, while another thread works out the checksum.
@@ -164,14 +169,13 @@ fn header(tensors: &[(String, Tensor)]) -> Step<Vec<u8>> {
 
 const NOT_A_MODEL: &str = "it is not a saved nodewise model, or it is damaged or cut short";
 
-/// A table given by mistake is refused before it is read whole.
-fn read(path: &Path) -> Step<Vec<u8>> {
+/// The file's bytes; or of a table that was given by mistake, only enough to refuse it.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     (&mut file).take(9).read_to_end(&mut bytes)?;
-    if bytes.get(8) != Some(&b'{') {
-        return Err(NOT_A_MODEL.into());
+    if bytes.get(8) == Some(&b'{') {
+        file.read_to_end(&mut bytes)?;
     }
-    file.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -7,12 +7,16 @@ use nodewise_datasets::tables::class_key;
 use nodewise_graph::random::derive_seed;
 use nodewise_graph::{Dataset, Graph};
 use nodewise_uncertainty::{Abstention, Assessment};
+use serde::Serialize;
 
 use crate::Shift;
 
 /// A classifier's verdict on some nodes, numbered from 0.
 ///
 /// Like a slice, each method that takes a node panics if there is no such node.
+///
+/// It serialises as a list with an entry per node: `classes` and `candidates` by name, `confidence`, `novelty`,
+/// `abstains`, and `probabilities` in the order of the classifier's classes.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Predictions {
     pub(crate) verdict: Assessment,
@@ -22,6 +26,29 @@ pub struct Predictions {
     /// The fingerprint of the graph, if these are all of its nodes.
     pub(crate) graph: Option<u64>,
     pub(crate) shifts: Vec<Shift>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    classes: Vec<&'a str>,
+    confidence: f32,
+    candidates: Vec<&'a str>,
+    novelty: f32,
+    abstains: bool,
+    probabilities: Vec<f32>,
+}
+
+impl Serialize for Predictions {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq((0..self.nodes()).map(|node| Entry {
+            classes: self.class_names(node),
+            confidence: self.confidence(node),
+            candidates: self.candidate_names(node),
+            novelty: self.novelty(node),
+            abstains: self.abstains(node),
+            probabilities: self.probabilities().row(node).to_vec(),
+        }))
+    }
 }
 
 impl Predictions {

@@ -25,7 +25,6 @@ use crate::{Arrival, Classifier, Data, Error, Predictions, Result, Shift};
 /// assert!(scorer.predict_arrival(&arrival)?.confidence(0) > 0.0);
 /// # Ok::<(), nodewise::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct Scorer {
     classifier: Classifier,
     graph: Graph,
@@ -37,7 +36,6 @@ pub struct Scorer {
     shifts: Vec<Shift>,
 }
 
-#[derive(Debug)]
 enum Reach {
     Hops(usize),
     /// The model reads the whole graph, so every node was scored at the start.
@@ -84,6 +82,9 @@ impl Scorer {
     }
 
     /// Scores the nodes with these ids, in this order, as a pass over the whole graph would.
+    ///
+    /// # Errors
+    /// [`Error::Mismatch`] for an id that the graph lacks.
     pub fn predict(&self, ids: &[impl AsRef<str>]) -> Result<Predictions> {
         let nodes = ids.iter().map(|id| self.node(id.as_ref())).collect::<Result<Vec<_>>>()?;
         if nodes.is_empty() {
@@ -221,5 +222,16 @@ impl Growth<'_> {
             |(other, weight): (u32, f32)| (self.scorer.ids.get(other).unwrap_or(&self.arrival.id), weight);
         let targets = self.backward.iter().flat_map(|graph| graph.incoming(node));
         Ok(structure.row(self.forward.incoming(node).map(named), targets.map(named))?)
+    }
+}
+
+impl std::fmt::Debug for Scorer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter
+            .debug_struct("Scorer")
+            .field("classifier", &self.classifier)
+            .field("nodes", &self.graph.nodes())
+            .field("shifts", &self.shifts)
+            .finish_non_exhaustive()
     }
 }

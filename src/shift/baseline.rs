@@ -37,7 +37,7 @@ enum Distribution {
         are_squeezed: bool,
     },
     Tokens(Tokens),
-    /// That of the edges stands for it.
+    /// Features made from degrees need no record of their own, since the edges have one.
     Degrees,
 }
 

@@ -3,9 +3,11 @@
 mod auto;
 #[cfg(feature = "cuda")]
 mod cuda_card;
+mod embedding;
 mod every_model;
 mod imbalance;
 mod large_graphs;
+mod nesting;
 mod own_tables;
 mod papers;
 mod predictions_file;

@@ -6,7 +6,7 @@ use approx::assert_abs_diff_eq;
 use nodewise::datasets::{Benchmark, Planted, Store};
 use nodewise::graph::{Dataset, Direction, Features, Graph, Labels, Split};
 use nodewise::metrics::{Spread, log_loss};
-use nodewise::models::{Error, Gcn, Recipe, Task, repeat};
+use nodewise::models::{Epoch, Error, Gcn, Recipe, Stage, Task, repeat};
 use nodewise::ndarray::{Array2, Axis};
 use nodewise::{Classifier, datasets};
 
@@ -44,7 +44,8 @@ fn early_stopping_restores_the_best_epoch_and_reports_each_one() {
     let fitted = recipe.fit_with_progress(&task, 0, &|epoch| seen.lock().unwrap().push(*epoch)).unwrap();
 
     let history = fitted.history();
-    assert_eq!(history.epochs, *seen.lock().unwrap());
+    let plain = |epoch: &Epoch| Epoch { stage: Stage::default(), ..*epoch };
+    assert_eq!(history.epochs, Vec::from_iter(seen.lock().unwrap().iter().map(plain)));
     assert_eq!(history.epochs.len(), history.best_epoch + 7);
     let lowest = history.epochs.iter().filter_map(|epoch| epoch.valid_loss).fold(f32::INFINITY, f32::min);
     let rows: Vec<usize> = split.valid.iter().map(|&node| node as usize).collect();
@@ -62,14 +63,15 @@ fn test_labels_change_no_prediction() {
     let split = data.split(0, 0).unwrap();
     let mut classes = data.labels().as_single().unwrap().to_vec();
     split.test.iter().for_each(|&node| classes[node as usize] = Some(0));
-    let [honest, scrambled] = [data.labels().clone(), Labels::single(4, classes).unwrap()].map(|labels| {
-        let data = Dataset::new(data.graph().clone(), data.features().clone(), labels)
-            .unwrap()
-            .with_splits(vec![split.clone()])
-            .unwrap();
-        Classifier::builder().model(Gcn::default()).fit(&data).unwrap().predict(&data).unwrap()
-    });
-    assert!(honest == scrambled);
+    let labels = [data.labels().clone(), Labels::single(4, classes).unwrap()];
+    for model in [Gcn::default().into(), recipe("auto", &[("epochs", "40")])] {
+        let [honest, scrambled] = labels.clone().map(|labels| {
+            let data = Dataset::new(data.graph().clone(), data.features().clone(), labels).unwrap();
+            let data = data.with_splits(vec![split.clone()]).unwrap();
+            Classifier::builder().model(model.clone()).fit(&data).unwrap().predict(&data).unwrap()
+        });
+        assert!(honest == scrambled, "{}", model.name());
+    }
 }
 
 #[test]

@@ -11,7 +11,8 @@ use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
 use mimalloc::MiMalloc;
 use nodewise::Classifier;
-use nodewise::datasets::{Planted, map_npy};
+use nodewise::datasets::tables::Unchanging;
+use nodewise::datasets::{Planted, map_npy_in_place};
 use nodewise::graph::{Dataset, Sampler, Split};
 use nodewise::kernels::Recycling;
 use nodewise::models::{Epoch, Memory, Recipe, Sage, Task, Trainer, Training};
@@ -78,7 +79,10 @@ impl Arguments {
     }
 
     fn load(&self) -> Result<Dataset> {
-        let features = map_npy(self.folder.join("features.npy"))?;
+        #[allow(unsafe_code)]
+        // SAFETY: the `write` command made this file, and nothing changes it after.
+        let promise = unsafe { Unchanging::promise() };
+        let features = map_npy_in_place(self.folder.join("features.npy"), promise)?;
         Ok(self.generate(0)?.with_features(features)?.with_splits(vec![self.split()])?)
     }
 

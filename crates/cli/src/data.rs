@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
 use clap::{ArgGroup, Args};
-use nodewise::datasets::tables::{DateOrder, Decimal, Kind, Options, Tables};
+use nodewise::datasets::tables::{DateOrder, Decimal, Kind, Options, Tables, Unchanging};
 use nodewise::datasets::{self, Benchmark, Store, read_npz};
 use nodewise::graph::Dataset;
 use nodewise::{Classifier, Error};
@@ -145,7 +145,7 @@ impl Data {
                     None => Tables::read(&options).map_err(Error::from),
                 };
                 let tables = match read {
-                    Err(Error::Datasets(datasets::Error::Setting(cause))) => {
+                    Err(Error::Tables(datasets::tables::Error::Setting(cause))) => {
                         return Err(WrongCall(cause).into());
                     }
                     read => read?,
@@ -163,6 +163,9 @@ impl Data {
             nodes: self.nodes.clone()?,
             edges: self.edges.clone()?,
             features: flags.features,
+            // SAFETY: docs/large-graphs.md tells the user to leave that file alone while the command runs.
+            #[allow(unsafe_code)]
+            features_in_place: Some(unsafe { Unchanging::promise() }),
             label: flags.label,
             id: flags.id,
             source: flags.source,

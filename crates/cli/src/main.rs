@@ -11,6 +11,7 @@ mod predict;
 mod progress;
 mod scores;
 mod train;
+mod wording;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -82,6 +83,6 @@ fn main() -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    let _ = writeln!(io::stderr(), "error: {error}");
+    let _ = writeln!(io::stderr(), "error: {}", wording::with_flags(&error.to_string()));
     ExitCode::from(if error.is::<WrongCall>() { 2 } else { 1 })
 }

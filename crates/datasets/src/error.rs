@@ -11,13 +11,22 @@ pub enum Error {
     /// No benchmark has this name.
     #[error("there is no dataset named {0:?}; the names are {names}", names = Benchmark::ALL.map(Benchmark::name).join(", "))]
     UnknownBenchmark(String),
-    /// A file cannot be opened, is damaged, or contradicts itself or the files beside it.
+    /// The system could not open or read a file, as when it is missing.
+    #[error("cannot read {}: {source}", path.display())]
+    Open {
+        /// The file.
+        path: PathBuf,
+        /// Why not.
+        source: std::io::Error,
+    },
+    /// A file is damaged, or contradicts itself or the files beside it.
     #[error("cannot read {}: {cause}", path.display())]
     Read {
         /// The file. A member of an archive follows the archive's path.
         path: PathBuf,
         /// What is wrong with it.
-        cause: String,
+        #[source]
+        cause: Box<dyn std::error::Error + Send + Sync>,
     },
     /// Files of a benchmark are not in the dataset folder, and could not be fetched.
     #[error("{benchmark} is missing, and {cause}. Get {} and put {} in {}", origins.join(", "), if origins.len() == 1 { "it" } else { "them" }, folder.display())]
@@ -45,6 +54,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl From<nodewise_tables::Error> for Error {
     fn from(error: nodewise_tables::Error) -> Self {
         match error {
+            nodewise_tables::Error::Open { path, source } => Self::Open { path, source },
             nodewise_tables::Error::Read { path, cause } => Self::Read { path, cause },
             nodewise_tables::Error::Graph(cause) => Self::Graph(cause),
             other => Self::Setting(other.to_string()),

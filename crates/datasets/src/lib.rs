@@ -23,7 +23,7 @@ pub use error::{Error, Result};
 pub use generated::left_out::LeftOut;
 pub use generated::planted::Planted;
 pub use nodewise_tables as tables;
-pub use nodewise_tables::binary::npy::{map_npy, read_npy};
+pub use nodewise_tables::binary::npy::{map_npy, map_npy_in_place, read_npy};
 pub use readers::blogcatalog::read_blogcatalog;
 pub use readers::npz::read_npz;
 pub use readers::ogb::read_ogb;

@@ -44,8 +44,11 @@ impl Features {
     /// Checks and maps a file that holds nodes × features `f32` values from byte `offset` to its end,
     /// row by row, in this machine's byte order. The system reads its pages as they are needed.
     ///
-    /// Nothing may write to the file or shorten it while these features or their clones live.
-    pub fn mapped(file: File, offset: u64, shape: (usize, usize)) -> Result<Self> {
+    /// # Safety
+    /// No process may write to the file or shorten it while these features or their clones live.
+    /// [`FeatureFile`](crate::FeatureFile) is the safe way.
+    #[allow(unsafe_code)]
+    pub unsafe fn mapped(file: File, offset: u64, shape: (usize, usize)) -> Result<Self> {
         expect_indexable("nodes", shape.0)?;
         expect_indexable("features", shape.1)?;
         let features = Self(Storage::Mapped(Mapped::new(file, offset, shape)?.into(), usize::MAX));

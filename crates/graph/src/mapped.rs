@@ -46,7 +46,7 @@ impl Mapped {
 #[allow(unsafe_code)]
 fn map(file: &File, offset: u64, bytes: usize) -> Result<Mmap> {
     // SAFETY: the range lies inside the file, the mapping is read-only, and any bits are a valid `f32`.
-    // That nothing changes the file meanwhile is the stated condition of `Features::mapped`.
+    // That nothing changes the file meanwhile is the safety condition of `Features::mapped`.
     unsafe { MmapOptions::new().offset(offset).len(bytes).map(file) }.map_err(failed)
 }
 

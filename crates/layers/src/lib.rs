@@ -51,6 +51,7 @@ pub use training::adam::{Adam, AdamSettings};
 pub use training::outline::Outline;
 pub use training::parameters::{Parameters, Weights, glorot};
 pub use training::pass::Pass;
+pub use training::pyg::pyg_builder;
 
 /// A layer that gives each target of a block a new row, from the rows of its sources.
 pub trait GraphLayer: Send + Sync {

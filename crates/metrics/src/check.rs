@@ -35,16 +35,17 @@ pub fn classes(truth: ArrayView1<u32>, (rows, classes): (usize, usize)) -> Resul
 /// Checks that `truth` has the shape of a non-empty `(rows, labels)` table.
 pub fn labels(truth: ArrayView2<bool>, (rows, labels): (usize, usize)) -> Result<()> {
     same_rows(rows, truth.nrows())?;
-    size("columns of true labels", labels, truth.ncols())?;
+    expect_size("columns of true labels", labels, truth.ncols())?;
     not_empty("labels", labels)
 }
 
 pub(crate) fn same_rows(predicted: usize, actual: usize) -> Result<()> {
-    size("true labels, one per prediction", predicted, actual)?;
+    expect_size("true labels, one per prediction", predicted, actual)?;
     not_empty("nodes", predicted)
 }
 
-pub(crate) fn size(what: &'static str, expected: usize, found: usize) -> Result<()> {
+/// Refuses another number of `what` than the expected one.
+pub fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<()> {
     if expected == found { Ok(()) } else { Err(Error::Size { what, expected, found }) }
 }
 

@@ -129,7 +129,8 @@ impl Summary {
         let runs: Vec<&Self> = runs.into_iter().collect();
         check::not_empty("runs", runs.len())?;
         let classes = runs[0].classes.len();
-        runs.iter().try_for_each(|run| check::size("classes in every run", classes, run.classes.len()))?;
+        runs.iter()
+            .try_for_each(|run| check::expect_size("classes in every run", classes, run.classes.len()))?;
         let defined = |figure: &dyn Fn(&Self) -> Option<f64>| mean(runs.iter().filter_map(|run| figure(run)));
         let all = |figure: &dyn Fn(&Self) -> f64| defined(&|run| Some(figure(run))).unwrap_or(0.0);
         let classes = (0..classes).map(|class| ClassSummary {

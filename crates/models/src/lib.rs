@@ -2,6 +2,7 @@
 //!
 //! An [`Architecture`] is a model's settings. With its [`Training`] settings it makes a [`Recipe`],
 //! which is fitted to a [`Task`]: a graph with its training and validation labels, and no others.
+//! Every model maps a graph and its `[nodes, features]` to logits of `[nodes, classes]`.
 //!
 //! ```
 //! use ndarray::array;

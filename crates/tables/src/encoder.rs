@@ -125,7 +125,7 @@ impl Columns {
         match self.matrix_width as usize {
             expected if expected == width => Ok(()),
             expected => Err(Error::Setting(format!(
-                "training had {expected} values per node from --features, but now there are {width}"
+                "training had {expected} values per node from Options::features, but now there are {width}"
             ))),
         }
     }

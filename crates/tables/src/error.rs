@@ -4,13 +4,22 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file cannot be opened, is damaged, or contradicts itself or the files beside it.
+    /// The system could not open or read a file, as when it is missing.
+    #[error("cannot read {}: {source}", path.display())]
+    Open {
+        /// The file.
+        path: PathBuf,
+        /// Why not.
+        source: std::io::Error,
+    },
+    /// A file is damaged, or contradicts itself or the files beside it.
     #[error("cannot read {}: {cause}", path.display())]
     Read {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
-        cause: String,
+        #[source]
+        cause: Box<dyn std::error::Error + Send + Sync>,
     },
     /// A setting is out of its range.
     #[error("{0}")]
@@ -33,9 +42,13 @@ pub fn in_file<T>(path: &Path, work: impl FnOnce() -> Parsed<T>) -> Result<T> {
 
 /// The error for a fault in the file at `path`, unless it names a file already.
 pub fn blame(path: &Path, cause: Box<dyn std::error::Error + Send + Sync>) -> Error {
-    match cause.downcast::<Error>() {
+    let path = path.into();
+    match cause.downcast::<Error>().map_err(|cause| cause.downcast::<std::io::Error>()) {
         Ok(already_named) => *already_named,
-        Err(cause) => Error::Read { path: path.into(), cause: cause.to_string() },
+        // Decoders report damage as I/O errors too, but with no code from the system.
+        Err(Ok(source)) if source.raw_os_error().is_some() => Error::Open { path, source: *source },
+        Err(Ok(cause)) => Error::Read { path, cause },
+        Err(Err(cause)) => Error::Read { path, cause },
     }
 }
 

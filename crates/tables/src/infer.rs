@@ -173,7 +173,7 @@ impl Inference<'_> {
         for block in column.blocks {
             let read = notation.read_all(&block.columns[column.index]).map_err(|(row, fault)| {
                 let advice = format!(
-                    "correct it, or use --kind {:?} or --ignore",
+                    "correct it, or use Options::kinds {:?} or Options::ignore",
                     format!("{}=category", column.name)
                 );
                 block.cell(column.index, row).fault(column.name, format_args!("{fault}; {advice}"))
@@ -229,7 +229,7 @@ impl Inference<'_> {
             gaps |= is_empty;
             if !is_empty && (row % step == 0 || rows < SAMPLE / 10) {
                 parse_vector(cell.text, &mut values).map_err(|fault| {
-                    cell.fault(column.name, format_args!("{fault}; correct it, or use --ignore"))
+                    cell.fault(column.name, format_args!("{fault}; correct it, or use Options::ignore"))
                 })?;
                 let known = dimensions.iter_mut().zip(&values).filter(|(_, value)| !value.is_nan());
                 known.for_each(|(dimension, &value)| dimension.push(value));

@@ -42,6 +42,7 @@ mod structure;
 mod timeline;
 mod values;
 
+pub use binary::npy::Unchanging;
 pub use blocks::{FeatureBlock, Source};
 pub use encoder::Encoder;
 pub use error::{Error, Result};

@@ -69,7 +69,7 @@ impl NodeTable {
     pub(crate) fn id_column(&self, options: &Options, earlier: Option<&NodeChoices>) -> Parsed<usize> {
         let header = &self.header;
         let earlier = earlier.and_then(|choices| header.named(&choices.id));
-        if let Some(id) = header.flagged("--id", options.id.as_deref())?.or(earlier) {
+        if let Some(id) = header.flagged("Options::id", options.id.as_deref())?.or(earlier) {
             return Ok(id);
         }
         if !header.written {
@@ -102,12 +102,12 @@ impl NodeTable {
         for sign in signs {
             let found: Vec<_> =
                 others.iter().copied().filter(|&index| sign(index, &header.folded[index])).collect();
-            if let Some(id) = header.only("--id", &found)? {
+            if let Some(id) = header.only("Options::id", &found)? {
                 return Ok(id);
             }
         }
         Err(format!(
-            "no column is named like an id: {}. Choose one with --id, or use --nodes-header no if these are values",
+            "no column is named like an id: {}. Choose one with Options::id, or use Options::nodes_header = false if these are values",
             header.listing()
         )
         .into())
@@ -115,7 +115,7 @@ impl NodeTable {
 
     pub(crate) fn label_column(&self, options: &Options, id: usize) -> Parsed<Option<usize>> {
         if options.label.is_some() {
-            return self.header.flagged("--label", options.label.as_deref());
+            return self.header.flagged("Options::label", options.label.as_deref());
         }
         if !self.header.written {
             return Ok((self.columns() == [0, 1]).then(|| 1 - id.min(1)));
@@ -133,7 +133,7 @@ impl NodeTable {
         };
         found.retain(|&index| index != id && !ignored(index) && !self.header.is_skipped(index));
         found.retain(|&index| has_kind(index) || repeats(self.column(index)));
-        self.header.only("--label", &found)
+        self.header.only("Options::label", &found)
     }
 
     /// The ids, and the node of each row. Ids may repeat only in a list of (id, label) pairs.
@@ -165,7 +165,7 @@ impl NodeTable {
                 if further_labels >= (ids.len() / 50).max(2) {
                     return Ok((ids, node_of_row));
                 }
-                advice = "; if a node has a row for each of its labels, use --label-separator '|'";
+                advice = "; if a node has a row for each of its labels, use Options::label_separator '|'";
             }
         }
         let first = column.cells().find(|cell| cell.text == repeat.text).map_or(0, |cell| cell.line);
@@ -192,7 +192,7 @@ fn starts_with_header(rows: &Rows) -> Parsed<bool> {
     let is_header = !rows[0].iter().enumerate().any(is_value);
     ensure!(
         !(is_header && is_lone_text),
-        "{:?} could be an id or the column's name; choose with --nodes-header yes or --nodes-header no",
+        "{:?} could be an id or the column's name; choose with Options::nodes_header = true or Options::nodes_header = false",
         rows[0][0]
     );
     Ok(is_header)

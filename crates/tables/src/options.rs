@@ -5,11 +5,11 @@ use std::str::FromStr;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, Unchanging};
 
 /// The files to read, and whatever they do not say for themselves.
 ///
-/// Each field is the command-line flag of the same name. A column is given by its name, in any
+/// The command line has a flag for each field. A column is given by its name, in any
 /// letter case and with or without a type such as `:string`, or by its position, from 1.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +20,10 @@ pub struct Options {
     pub edges: PathBuf,
     /// A `.npy` matrix with a row per node, whose values are added to the features as they are.
     pub features: Option<PathBuf>,
+    /// With this, a large matrix of features is mapped where it lies, and not through a temporary copy. The
+    /// command line always does that.
+    #[serde(skip)]
+    pub features_in_place: Option<Unchanging>,
     /// The column to predict. By default, one named `label` or `class` whose values repeat, or the
     /// second of two columns without a header.
     pub label: Option<String>,
@@ -46,13 +50,13 @@ pub struct Options {
     pub same_ids: bool,
     /// A label that, like an empty one, means "predict this"; or several, joined by `|`.
     pub unlabelled: Option<String>,
-    /// Labels that are classes even if they look like a gap (`--class`). Two spellings of one label that
+    /// Labels that are classes even if they look like a gap. Two spellings of one label that
     /// are both listed stay apart.
     pub classes: Vec<String>,
     /// What stands between the labels of a node with several, or `none` to keep each cell whole.
     /// By default `|`, or else `;` or `,` if it joins labels that also occur alone.
     pub label_separator: Option<String>,
-    /// Columns whose kind is given and not inferred (`--kind COLUMN=KIND`).
+    /// Columns whose kind is given and not inferred.
     pub kinds: Vec<(String, Kind)>,
     /// The decimal mark of numbers.
     pub decimal: Option<Decimal>,

@@ -32,6 +32,10 @@ pub struct Tables {
 
 impl Tables {
     /// Reads tables to train on, and learns their [`Encoder`].
+    ///
+    /// # Errors
+    /// [`Error::Open`] if a file is missing or may not be read. [`Error::Read`] if one is damaged or ambiguous; its
+    /// message names the option that settles it. [`Error::Setting`] if the options contradict each other.
     pub fn read(options: &Options) -> Result<Self> {
         read(options, None)
     }
@@ -44,12 +48,12 @@ impl Encoder {
     /// Options that would change the features or the graph are refused.
     pub fn read(&self, options: &Options) -> Result<Tables> {
         let changes = [
-            ("--kind", !options.kinds.is_empty()),
-            ("--ignore", !options.ignore.is_empty()),
-            ("--keep", !options.keep.is_empty()),
-            ("--directed", options.directed && self.direction() == Direction::Undirected),
-            ("--weight", options.weight.is_some() && !self.is_weighted()),
-            ("--features", options.features.is_some() && self.structure().is_some()),
+            ("Options::kinds", !options.kinds.is_empty()),
+            ("Options::ignore", !options.ignore.is_empty()),
+            ("Options::keep", !options.keep.is_empty()),
+            ("Options::directed", options.directed && self.direction() == Direction::Undirected),
+            ("Options::weight", options.weight.is_some() && !self.is_weighted()),
+            ("Options::features", options.features.is_some() && self.structure().is_some()),
         ];
         match changes.into_iter().find(|change| change.1) {
             Some((flag, _)) => Err(Error::Setting(format!("{flag} would change what was fixed in training"))),
@@ -60,10 +64,10 @@ impl Encoder {
 
 fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
     if options.split.is_some() && options.split_by.is_some() {
-        return Err(Error::Setting("--split and --split-by cannot be used together".into()));
+        return Err(Error::Setting("Options::split and Options::split_by cannot be used together".into()));
     }
     if options.label_separator.as_deref() == Some("") {
-        return Err(Error::Setting("--label-separator needs some text, or none".into()));
+        return Err(Error::Setting("Options::label_separator needs some text, or none".into()));
     }
     let mut notes = Vec::new();
     // A missing file should not cost the time of reading the other.
@@ -73,7 +77,7 @@ fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
     let given = match &options.features {
         None => Features::dense(Array2::zeros((reading.node_of_row.len(), 0)))?,
         Some(path) => in_file(path, || {
-            let given = open_npy(path)?;
+            let given = open_npy(path, options.features_in_place)?;
             ensure!(given.nodes() == listed, "it has {} rows for {listed} nodes", given.nodes());
             Ok(given)
         })?,
@@ -89,7 +93,7 @@ fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
     in_file(&options.nodes, || {
         let header = reading.table.header.clone();
         for name in options.ignore.iter().filter(|name| edges.header.named(name).is_none()) {
-            header.flagged("--ignore", Some(name))?;
+            header.flagged("Options::ignore", Some(name))?;
         }
         expect_other_rows(&reading.table, options, &ids, &edges.graph)?;
         reading.refuse_totals(&ids, &edges.graph)?;
@@ -122,11 +126,11 @@ fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
         if encoder.is_none() {
             tables = tables.screen(options, &header, listed)?;
         }
-        if tables.dataset.features().width() > 0 {
-            Ok(tables)
-        } else {
-            tables.with_structure(encoder.is_none())
+        if tables.dataset.features().width() == 0 {
+            tables = tables.with_structure(encoder.is_none())?;
         }
+        tables.notes.iter().for_each(|note| log::warn!("{note}"));
+        Ok(tables)
     })
 }
 

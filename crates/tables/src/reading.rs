@@ -27,7 +27,7 @@ pub(crate) struct Reading<'a> {
     pub(crate) id: usize,
     pub(crate) label: Option<usize>,
     pub(crate) split: Option<SplitColumns>,
-    /// The column of `--split-by`.
+    /// The column of `Options::split_by`.
     pub(crate) time: Option<usize>,
     pub(crate) only_labels: bool,
     pub(crate) node_of_row: Vec<u32>,
@@ -52,14 +52,14 @@ impl<'a> Reading<'a> {
         let id = table.id_column(options, encoder.map(|encoder| &encoder.nodes))?;
         let wants_label = encoder.is_none() || options.label.is_some();
         let label = if wants_label { table.label_column(options, id)? } else { None };
-        let time = table.header.flagged("--split-by", options.split_by.as_deref())?;
+        let time = table.header.flagged("Options::split_by", options.split_by.as_deref())?;
         let flags = [&options.split, &options.split_by, &options.unlabelled, &options.label_separator];
         ensure!(
             label.is_some() || (flags.iter().all(|flag| flag.is_none()) && options.classes.is_empty()),
-            "--split, --split-by, --unlabelled, --class and --label-separator need a label column; choose one \
-             with --label"
+            "Options::split, Options::split_by, Options::unlabelled, Options::classes and Options::label_separator need a label column; choose one \
+             with Options::label"
         );
-        ensure!(label != Some(id), "--label names the id column; choose another id with --id");
+        ensure!(label != Some(id), "Options::label names the id column; choose another id with Options::id");
 
         let (style, decided) = (Style::new(options, &table.blocks), BTreeMap::new());
         let (split, only_labels, node_of_row) = (None, false, Vec::new());
@@ -90,7 +90,7 @@ impl<'a> Reading<'a> {
         let flagged: Vec<_> = flagged.filter_map(|name| header.find(name)).collect();
         let mut free = self.undecided();
         free.retain(|column| !flagged.contains(column) && !header.is_skipped(*column));
-        let chosen = header.flagged("--split", options.split.as_deref())?;
+        let chosen = header.flagged("Options::split", options.split.as_deref())?;
         ensure!(
             chosen.or(self.time).is_none_or(|column| Some(column) != self.label),
             "the label column cannot also decide the split"
@@ -154,14 +154,14 @@ impl<'a> Reading<'a> {
         Ok(())
     }
 
-    /// Follows `--ignore`, and gives the columns of `--keep` and the kinds of `--kind`.
+    /// Follows `Options::ignore`, and gives the columns of `Options::keep` and the kinds of `Options::kinds`.
     fn follow_flags(&mut self) -> Parsed<(Vec<usize>, BTreeMap<usize, Kind>)> {
         for name in &self.options.ignore {
             let Some(column) = self.table.header.find(name) else { continue };
             match self.decided.get(&column).map(|decided| decided.role) {
                 None | Some(Role::Ignored) => self.assign(column, Role::Ignored, 0, "left out by --ignore"),
                 Some(role) => {
-                    return Err(format!("--ignore names {name:?}, which is the {role} column").into());
+                    return Err(format!("Options::ignore names {name:?}, which is the {role} column").into());
                 }
             }
         }
@@ -173,12 +173,12 @@ impl<'a> Reading<'a> {
                 .filter(|column| !self.decided.contains_key(column));
             Ok(column.ok_or_else(|| format!("{flag} names {name:?}, which already has another part"))?)
         };
-        let kept = self.options.keep.iter().map(|name| free("--keep", name)).collect::<Parsed<_>>()?;
+        let kept = self.options.keep.iter().map(|name| free("Options::keep", name)).collect::<Parsed<_>>()?;
         let mut kinds = BTreeMap::new();
         for (name, kind) in &self.options.kinds {
             if self.label.is_none() || self.table.header.find(name) != self.label {
-                let earlier = kinds.insert(free("--kind", name)?, *kind);
-                ensure!(earlier.is_none(), "--kind names {name:?}, which already has a kind");
+                let earlier = kinds.insert(free("Options::kinds", name)?, *kind);
+                ensure!(earlier.is_none(), "Options::kinds names {name:?}, which already has a kind");
             }
         }
         Ok((kept, kinds))
@@ -220,7 +220,7 @@ impl<'a> Reading<'a> {
             let Some(rule) = decision.rule else {
                 ensure!(
                     !kept.contains(&column),
-                    "--keep names {name:?}, which gives no feature: {}",
+                    "Options::keep names {name:?}, which gives no feature: {}",
                     decision.reason
                 );
                 self.assign(column, Role::Ignored, 0, &decision.reason);

@@ -89,8 +89,8 @@ impl SplitColumns {
         if let [first, second, ..] = found[..] {
             let [first, second] = [first, second].map(|split| &names[split.columns()[0]]);
             return Err(format!(
-                "{first:?} and {second:?} hold different splits; choose one with --split, or leave both out \
-                 with --ignore"
+                "{first:?} and {second:?} hold different splits; choose one with Options::split, or leave both out \
+                 with Options::ignore"
             )
             .into());
         }
@@ -106,7 +106,7 @@ impl SplitColumns {
             ensure!(
                 !may_be,
                 "column {:?} looks like a split, but its values are {values:?}; write them as train, valid and \
-                 test for --split, leave it out with --ignore, or keep it as a feature with --keep",
+                 test for Options::split, leave it out with Options::ignore, or keep it as a feature with Options::keep",
                 names[index]
             );
         }
@@ -134,7 +134,7 @@ impl SplitColumns {
         let [train, valid, test] = parts;
         ensure!(
             !train.is_empty() || labels.classes() == 0,
-            "column {:?} marks no labelled node as train; correct it, or leave it out with --ignore",
+            "column {:?} marks no labelled node as train; correct it, or leave it out with Options::ignore",
             table.header.names[self.columns()[0]]
         );
         Ok(Split { train, valid, test })
@@ -147,7 +147,7 @@ impl SplitColumns {
                 let column = table.column(index);
                 for (part, cell) in parts.iter_mut().zip(column.cells()) {
                     *part = part_of(cell.text);
-                    let fault = "is not train, valid, test or empty, as --split needs";
+                    let fault = "is not train, valid, test or empty, as Options::split needs";
                     ensure!(part.is_some() || is_outside(cell.text), "{}", cell.fault(column.name, fault));
                 }
                 // Where nothing but the test rows is marked, the others train.
@@ -160,7 +160,8 @@ impl SplitColumns {
                     (0..).zip(masks).filter_map(|(part, mask)| Some((part, table.column(mask?))))
                 {
                     for (part, cell) in parts.iter_mut().zip(column.cells()) {
-                        let fault = "marks a node that another mask marks too; correct it, or use --ignore";
+                        let fault =
+                            "marks a node that another mask marks too; correct it, or use Options::ignore";
                         let twice = is_set(cell.text) == Some(true) && part.replace(marked).is_some();
                         ensure!(!twice, "{}", cell.fault(column.name, fault));
                     }

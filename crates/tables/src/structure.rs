@@ -34,7 +34,7 @@ pub struct Structure {
 }
 
 impl Structure {
-    /// Gives a feature to each of the best-connected nodes that have two edges or more.
+    /// Makes one feature column for each node of highest degree that have two edges or more.
     /// Without `ids`, a node's id is its number.
     pub fn fit(graph: &Graph, ids: Option<&Ids>) -> Result<Self> {
         let reversed = reversed(graph);

@@ -41,10 +41,11 @@ impl Times {
         Ok(Self { name: column.name.into(), values, are_dates: notation.is_date() })
     }
 
-    /// The column that `--split-by` names.
+    /// The column that `Options::split_by` names.
     pub(crate) fn of_nodes(column: ColumnView, style: Style) -> Parsed<Self> {
-        let refused =
-            || format!("--split-by needs dates or numbers, which column {:?} does not hold", column.name);
+        let refused = || {
+            format!("Options::split_by needs dates or numbers, which column {:?} does not hold", column.name)
+        };
         Self::read(column, &notation(column).ok_or_else(refused)?, style)
     }
 
@@ -66,7 +67,7 @@ impl Times {
         if let Some((.., rival)) = found.get(1).filter(|rival| rival.0 == *best) {
             let (first, second) = (column.name, rival.name);
             return Err(format!(
-                "{first:?} or {second:?} could date the edges, as --split-by needs; leave one out with --ignore"
+                "{first:?} or {second:?} could date the edges, as Options::split_by needs; leave one out with Options::ignore"
             )
             .into());
         }
@@ -77,7 +78,7 @@ impl Times {
             .zip(column.cells())
             .find(|(time, cell)| time.is_nan() && notation.read(cell.text).is_err())
         {
-            return Err(cell.fault(column.name, "is no time, which --split-by needs").into());
+            return Err(cell.fault(column.name, "is no time, which Options::split_by needs").into());
         }
         let (first, last) = self.range();
         let to_years = edges.are_dates && !self.are_dates && first >= 1000.0 && last < 3000.0;
@@ -86,7 +87,7 @@ impl Times {
         ensure!(
             to_years || (edges.are_dates == self.are_dates && (self.are_dates || overlap || *best == 0)),
             "column {:?} seems to date the edges, but in other units than {:?} dates the nodes; write both in \
-             the same way, or leave it out with --ignore",
+             the same way, or leave it out with Options::ignore",
             edges.name,
             self.name
         );
@@ -105,7 +106,7 @@ impl Times {
         if let Some(((_, cell), _)) =
             rows.find(|((node, _), time)| time.is_nan() && labels.is_labelled(*node))
         {
-            return Err(cell.fault(column.name, "is no time, which --split-by needs").into());
+            return Err(cell.fault(column.name, "is no time, which Options::split_by needs").into());
         }
         self.values.resize(labels.nodes(), f64::NAN);
         let split = Split::by_time(labels, &self.values, Shares::default())?;

@@ -1,9 +1,10 @@
 use ndarray::ArrayView1;
+use nodewise_metrics::check::expect_size;
 use serde::{Deserialize, Serialize};
 
 use crate::Levels;
 use crate::conformal::upper_quantile;
-use crate::error::{Result, expect_finite, expect_size};
+use crate::error::{Result, expect_finite};
 
 /// When a prediction should go to a person instead of being acted on.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -1,8 +1,9 @@
 use ndarray::{Array1, ArrayView1, ArrayView2};
 use nodewise_graph::Labels;
+use nodewise_metrics::check::expect_size;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, expect_finite, expect_size};
+use crate::error::{Error, Result, expect_finite};
 use crate::rows::{expect_numbers, narrow, reduce};
 
 /// The mean embedding of each class that has a node.

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use ndarray::{Array1, Array2, ArrayView2, Zip};
 use nodewise_graph::Labels;
 use nodewise_metrics::check;
+use nodewise_metrics::check::expect_size;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, expect_finite, expect_share, expect_size};
+use crate::error::{Error, Result, expect_finite, expect_share};
 use crate::rows::{expect_numbers, fill, members, narrow};
 
 /// Thresholds are widened by this share, so that rounding cannot push out the node that set one.

@@ -6,6 +6,7 @@ pub enum Error {
     #[error(transparent)]
     Graph(#[from] nodewise_graph::Error),
     /// An op refused its operands.
+    #[cfg(feature = "candle")]
     #[error(transparent)]
     Tensor(#[from] candle_core::Error),
     /// A size or a value is at fault.
@@ -18,13 +19,6 @@ pub enum Error {
 
 /// The result of this crate's fallible functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-pub(crate) fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<()> {
-    if expected == found {
-        return Ok(());
-    }
-    Err(nodewise_metrics::Error::Size { what, expected, found }.into())
-}
 
 /// Refuses a share that is not strictly between 0 and 1.
 pub(crate) fn expect_share(setting: &str, share: f64) -> Result<()> {

@@ -1,7 +1,8 @@
 //! How far a prediction can be trusted, from any model's logits and embeddings.
 //!
 //! [`Trust`] is the short way: one fitted value that gives each node calibrated probabilities, a
-//! conformal set and a novelty score. Each of its parts can also be used alone.
+//! conformal set and a novelty score. Each of its parts can also be used alone. Without the default
+//! feature `candle`, the crate has all of that, but not the losses and the RBF head.
 //!
 //! ```
 //! use ndarray::Array2;
@@ -20,13 +21,16 @@ mod abstention;
 mod centroids;
 mod class_thresholds;
 mod conformal;
+#[cfg(feature = "candle")]
 mod contrastive;
+#[cfg(feature = "candle")]
 mod dirichlet;
 mod error;
 mod levels;
 mod newton;
 mod novelty;
 mod outputs;
+#[cfg(feature = "candle")]
 mod rbf;
 mod rows;
 mod scaling;
@@ -38,11 +42,14 @@ pub use abstention::Abstention;
 pub use centroids::Centroids;
 pub use class_thresholds::Promise;
 pub use conformal::{Conformal, aps_scores};
+#[cfg(feature = "candle")]
 pub use contrastive::{contrastive_loss, neighbour_pairs};
+#[cfg(feature = "candle")]
 pub use dirichlet::{evidential_loss, prior_network_loss};
 pub use error::{Error, Result};
 pub use levels::Levels;
 pub use outputs::Outputs;
+#[cfg(feature = "candle")]
 pub use rbf::{GcnPass, RbfHead};
 pub use scaling::Scaling;
 pub use smoothing::smooth;

@@ -1,6 +1,7 @@
 use ndarray::{ArrayView1, ArrayView2, Axis};
+use nodewise_metrics::check::expect_size;
 
-use crate::error::{Result, expect_size};
+use crate::error::Result;
 use crate::rows::expect_numbers;
 
 /// What a model gave for some nodes, a row for each.

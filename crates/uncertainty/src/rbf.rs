@@ -3,9 +3,10 @@
 use candle_core::{DType, Tensor};
 use nodewise_graph::{Labels, SparseMatrix};
 use nodewise_kernels::{Activation, Dropout, Norm, activate, blend, linear, propagate, select_rows};
+use nodewise_metrics::check::expect_size;
 
 use crate::Centroids;
-use crate::error::{Error, Result, expect_size};
+use crate::error::{Error, Result};
 
 /// How far the logit of a class with no nodes lies below that of the class whose centroid it borrows.
 const ABSENT: f32 = -20.0;

@@ -2,9 +2,10 @@
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use nodewise_graph::Labels;
+use nodewise_metrics::check::expect_size;
 use rayon::prelude::*;
 
-use crate::error::{Result, expect_size};
+use crate::error::Result;
 
 /// Fewer rows than this are not worth a task.
 const ROWS_PER_TASK: usize = 512;

@@ -1,9 +1,10 @@
 use ndarray::{Array2, ArrayView2};
 use nodewise_graph::Labels;
+use nodewise_metrics::check::expect_size;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, expect_finite, expect_size};
+use crate::error::{Error, Result, expect_finite};
 use crate::newton::{self, Fit, POWER, to_gaps};
 use crate::rows::{expect_numbers, fill, members, softmax};
 

@@ -2,9 +2,10 @@
 //! Logarithms are natural. A measure of probabilities is NaN for a row that holds none, such as logits.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use nodewise_metrics::check::expect_size;
 use special::Gamma;
 
-use crate::error::{Result, expect_size};
+use crate::error::Result;
 use crate::rows::{reduce, softmax};
 
 /// How far rounding may take a sum of probabilities from 1.

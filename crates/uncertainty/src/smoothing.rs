@@ -1,7 +1,8 @@
 use ndarray::{Array2, ArrayView2};
 use nodewise_graph::Graph;
+use nodewise_metrics::check::expect_size;
 
-use crate::error::{Error, Result, expect_size};
+use crate::error::{Error, Result};
 use crate::rows::{fill, narrow};
 
 /// Spreads scores over the graph: `steps` times, s ← (1 − `share`) · s + `share` · D⁻¹·A·s. A node that

@@ -2,12 +2,13 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use nodewise_graph::random::generator;
 use nodewise_graph::{Labels, Split};
 use nodewise_metrics::argmax;
+use nodewise_metrics::check::expect_size;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::Levels;
 use crate::abstention::{least_confidence, most_novelty};
-use crate::error::{Error, Result, expect_finite, expect_size};
+use crate::error::{Error, Result, expect_finite};
 use crate::novelty::Novelty;
 use crate::rows::members;
 use crate::{Abstention, Centroids, Conformal, Outputs, Scaling, aps_scores, class_thresholds};

@@ -105,7 +105,7 @@ fn predict_repeats_training_without_labels_and_in_any_column_order() {
 fn an_npz_trains_and_predicts_with_features_or_without() {
     let desk = Desk::new();
     for name in ["sparse.npz", "featureless.npz"] {
-        desk.copy(&format!("crates/tables/tests/fixtures/{name}"), name);
+        desk.copy(&format!("crates/datasets/tests/fixtures/{name}"), name);
         let notes = desk.ok(&format!("train --npz {name} --epochs 5 --out model --predictions a.csv")).notes;
         assert_eq!(notes.contains("no features"), name == "featureless.npz", "{notes}");
         desk.ok(&format!("predict model --npz {name} --predictions b.csv"));

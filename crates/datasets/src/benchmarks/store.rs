@@ -53,6 +53,9 @@ impl Store {
     }
 
     /// Reads a benchmark. With the `download` feature, its missing files are fetched first.
+    ///
+    /// # Errors
+    /// [`Error::Missing`] if its files are not here and cannot be fetched, and [`Error::Read`] if one is damaged.
     pub fn load(&self, benchmark: Benchmark) -> Result<Dataset> {
         let folder = self.folder(benchmark);
         for file in self.missing(benchmark) {

@@ -8,10 +8,12 @@ use rand::Rng;
 
 use crate::reference::*;
 
+#[allow(unsafe_code)]
 fn mapped(matrix: &Array2<f32>, header: usize, shape: (usize, usize)) -> Result<Features> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(&[&vec![7; header], bytemuck::cast_slice(matrix.as_slice().unwrap())].concat()).unwrap();
-    Features::mapped(file, header as u64, shape)
+    // SAFETY: the file has no name, and this is its only handle.
+    unsafe { Features::mapped(file, header as u64, shape) }
 }
 
 #[test]

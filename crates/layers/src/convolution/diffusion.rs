@@ -13,6 +13,30 @@ use crate::{Block, Error, GraphLayer, Linear, NodeRows, Pass};
 ///
 /// # Parameters
 /// `weight` is `[inputs, outputs]` and `bias` is `[outputs]`.
+///
+/// # Shapes
+/// `[sources, inputs]` → `[targets, outputs]`.
+///
+/// # Example
+/// ```
+/// # use candle_core::{DType, Device::Cpu, Tensor, test_utils::to_vec2_round};
+/// # use candle_nn::VarBuilder;
+/// # use nodewise_graph::{Direction, Graph, diffusion::Diffusion};
+/// # use nodewise_layers::*;
+/// let weights = [
+///     ("weight".into(), Tensor::new(&[[2f32]], &Cpu)?),
+///     ("bias".into(), Tensor::new(&[1f32], &Cpu)?),
+/// ];
+/// let vb = VarBuilder::from_tensors(weights.into(), DType::F32, &Cpu);
+/// let layer = DiffusionConv::new(1, 1, Diffusion { restart: 0.5, steps: 1, ..Diffusion::default() }, vb)?;
+///
+/// let graph = PreparedGraph::new(Graph::from_edges(2, &[(0, 1)], Direction::Undirected)?);
+/// let x = Tensor::new(&[[1f32], [3.]], &Cpu)?.into();
+/// let y = layer.forward(&x, &graph.whole(), &mut Pass::evaluation())?;
+/// // A walk ends where it began three times in four.
+/// assert_eq!(to_vec2_round(&y, 4)?, [[4.], [6.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct DiffusionConv {
     map: Linear,

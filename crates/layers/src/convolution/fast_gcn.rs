@@ -11,12 +11,38 @@ use crate::{Block, Error, GraphLayer, Linear, NodeRows, Pass};
 
 const MOST_SAMPLES: usize = 1 << 20;
 
-/// FastGCN's convolution (Chen et al. 2018). In training, Â is replaced by an unbiased estimate: each
+/// FastGCN's convolution ([Chen et al. 2018]). In training, Â is replaced by an unbiased estimate: each
 /// `group` of targets shares `samples` draws from their sources, with chances in proportion to
 /// ‖Â(:, j)‖². A prediction uses all of Â.
 ///
 /// # Parameters
 /// `weight` is `[inputs, outputs]` and `bias` is `[outputs]`.
+///
+/// # Shapes
+/// `[sources, inputs]` → `[targets, outputs]`.
+///
+/// # Example
+/// ```
+/// # use candle_core::{DType, Device::Cpu, Tensor, test_utils::to_vec2_round};
+/// # use candle_nn::VarBuilder;
+/// # use nodewise_graph::{Direction, Graph};
+/// # use nodewise_layers::*;
+/// let weights = [
+///     ("weight".into(), Tensor::new(&[[2f32]], &Cpu)?),
+///     ("bias".into(), Tensor::new(&[1f32], &Cpu)?),
+/// ];
+/// let vb = VarBuilder::from_tensors(weights.into(), DType::F32, &Cpu);
+/// let layer = FastGcnConv::new(1, 1, 400, 256, vb)?;
+///
+/// let graph = PreparedGraph::new(Graph::from_edges(2, &[(0, 1)], Direction::Undirected)?);
+/// let x = Tensor::new(&[[1f32], [3.]], &Cpu)?.into();
+/// let y = layer.forward(&x, &graph.whole(), &mut Pass::evaluation())?;
+/// // Outside training it is a plain convolution, and every entry of Â is ½.
+/// assert_eq!(to_vec2_round(&y, 4)?, [[5.], [5.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// [Chen et al. 2018]: https://arxiv.org/abs/1801.10247
 #[derive(Debug, Clone)]
 pub struct FastGcnConv {
     map: Linear,

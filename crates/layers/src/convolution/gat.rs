@@ -29,7 +29,7 @@ impl Default for GatSettings {
     }
 }
 
-/// Graph attention (Veličković et al. 2018). For each head, with h = X·W, node i gets Σ αᵢⱼ·hⱼ + b over
+/// Graph attention ([Veličković et al. 2018]). For each head, with h = X·W, node i gets Σ αᵢⱼ·hⱼ + b over
 /// itself and its sources, where αᵢ = softmax(LeakyReLU(a·hᵢ + a′·hⱼ)).
 ///
 /// In a weighted graph, the logarithm of each edge's weight is added to its score.
@@ -37,6 +37,34 @@ impl Default for GatSettings {
 /// # Parameters
 /// `weight` is `[inputs, heads · width]`; `target` (a) and `source` (a′) are `[heads, width]`; `bias`
 /// has a value per output column.
+///
+/// # Shapes
+/// `[sources, inputs]` → `[targets, heads · width]`, or `[targets, width]` if the heads are averaged.
+///
+/// # Example
+/// ```
+/// # use candle_core::{DType, Device::Cpu, Tensor, test_utils::to_vec2_round};
+/// # use candle_nn::VarBuilder;
+/// # use nodewise_graph::{Direction, Graph};
+/// # use nodewise_layers::*;
+/// let weights = [
+///     ("weight".into(), Tensor::new(&[[2f32]], &Cpu)?),
+///     ("bias".into(), Tensor::new(&[1f32], &Cpu)?),
+///     ("target".into(), Tensor::new(&[[0f32]], &Cpu)?),
+///     ("source".into(), Tensor::new(&[[3f32.ln() / 4.]], &Cpu)?),
+/// ];
+/// let vb = VarBuilder::from_tensors(weights.into(), DType::F32, &Cpu);
+/// let layer = GatConv::new(1, GatSettings { heads: 1, width: 1, ..GatSettings::default() }, vb)?;
+///
+/// let graph = PreparedGraph::new(Graph::from_edges(2, &[(0, 1)], Direction::Undirected)?);
+/// let x = Tensor::new(&[[1f32], [3.]], &Cpu)?.into();
+/// let y = layer.forward(&x, &graph.whole(), &mut Pass::evaluation())?;
+/// // h is 2 and 6, and node 1 gets three times the attention of node 0.
+/// assert_eq!(to_vec2_round(&y, 4)?, [[6.], [6.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// [Veličković et al. 2018]: https://arxiv.org/abs/1710.10903
 #[derive(Debug, Clone)]
 pub struct GatConv {
     project: Linear,

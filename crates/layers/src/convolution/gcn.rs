@@ -4,10 +4,36 @@ use nodewise_graph::Normalisation;
 
 use crate::{Block, GraphLayer, Linear, NodeRows, Pass};
 
-/// The graph convolution of Kipf and Welling (2017): Â·X·W + b, with Â = D̃^-½·(A + I)·D̃^-½.
+/// The graph convolution of [Kipf and Welling (2017)]: Â·X·W + b, with Â = D̃^-½·(A + I)·D̃^-½.
 ///
 /// # Parameters
 /// `weight` is `[inputs, outputs]` and `bias` is `[outputs]`.
+///
+/// # Shapes
+/// `[sources, inputs]` → `[targets, outputs]`.
+///
+/// # Example
+/// ```
+/// # use candle_core::{DType, Device::Cpu, Tensor, test_utils::to_vec2_round};
+/// # use candle_nn::VarBuilder;
+/// # use nodewise_graph::{Direction, Graph};
+/// # use nodewise_layers::*;
+/// let weights = [
+///     ("weight".into(), Tensor::new(&[[2f32]], &Cpu)?),
+///     ("bias".into(), Tensor::new(&[1f32], &Cpu)?),
+/// ];
+/// let vb = VarBuilder::from_tensors(weights.into(), DType::F32, &Cpu);
+/// let layer = GcnConv::new(1, 1, vb)?;
+///
+/// let graph = PreparedGraph::new(Graph::from_edges(2, &[(0, 1)], Direction::Undirected)?);
+/// let x = Tensor::new(&[[1f32], [3.]], &Cpu)?.into();
+/// let y = layer.forward(&x, &graph.whole(), &mut Pass::evaluation())?;
+/// // Every entry of Â is ½.
+/// assert_eq!(to_vec2_round(&y, 4)?, [[5.], [5.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// [Kipf and Welling (2017)]: https://arxiv.org/abs/1609.02907
 #[derive(Debug, Clone)]
 pub struct GcnConv(Linear);
 

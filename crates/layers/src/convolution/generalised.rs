@@ -20,13 +20,39 @@ pub enum Aggregation {
     PowerMean,
 }
 
-/// DeeperGCN's generalised aggregation (Li et al. 2020): (xᵢ + aggregate(ReLU(xⱼ)))·W + b, over the
+/// DeeperGCN's generalised aggregation ([Li et al. 2020]): (xᵢ + aggregate(ReLU(xⱼ)))·W + b, over the
 /// sources j of i. In a weighted graph, an edge of weight 2 counts as two edges.
 ///
 /// Both aggregators are built from weighted means, so no tensor has a row per edge.
 ///
 /// # Parameters
 /// `weight` is `[inputs, outputs]` and `bias` is `[outputs]`.
+///
+/// # Shapes
+/// `[sources, inputs]` → `[targets, outputs]`.
+///
+/// # Example
+/// ```
+/// # use candle_core::{DType, Device::Cpu, Tensor, test_utils::to_vec2_round};
+/// # use candle_nn::VarBuilder;
+/// # use nodewise_graph::{Direction, Graph};
+/// # use nodewise_layers::*;
+/// let weights = [
+///     ("weight".into(), Tensor::new(&[[2f32]], &Cpu)?),
+///     ("bias".into(), Tensor::new(&[1f32], &Cpu)?),
+/// ];
+/// let vb = VarBuilder::from_tensors(weights.into(), DType::F32, &Cpu);
+/// let layer = GenConv::new(1, 1, Aggregation::Softmax, 1.0, vb)?;
+///
+/// let graph = PreparedGraph::new(Graph::from_edges(2, &[(0, 1)], Direction::Undirected)?);
+/// let x = Tensor::new(&[[1f32], [3.]], &Cpu)?.into();
+/// let y = layer.forward(&x, &graph.whole(), &mut Pass::evaluation())?;
+/// // (1 + 3)·2 + 1 at either end.
+/// assert_eq!(to_vec2_round(&y, 4)?, [[9.], [9.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// [Li et al. 2020]: https://arxiv.org/abs/2006.07739
 #[derive(Debug, Clone)]
 pub struct GenConv {
     map: Linear,

@@ -23,12 +23,38 @@ pub enum Aggregator {
     Lstm,
 }
 
-/// GraphSAGE (Hamilton et al. 2017): xᵢ·W₁ + b + aggregate(xⱼ)·W₂, over the sources j of i.
+/// GraphSAGE ([Hamilton et al. 2017]): xᵢ·W₁ + b + aggregate(xⱼ)·W₂, over the sources j of i.
 ///
 /// # Parameters
 /// With the mean, `own.weight` and `neighbours.weight` are `[inputs, outputs]`, and `own.bias` is
 /// `[outputs]`. [`Aggregator::Gcn`] has `own` alone. The other two add theirs under `pool` or `lstm`, and
 /// their `neighbours.weight` is `[hidden, outputs]`.
+///
+/// # Shapes
+/// `[sources, inputs]` → `[targets, outputs]`.
+///
+/// # Example
+/// ```
+/// # use candle_core::{DType, Device::Cpu, Tensor, test_utils::to_vec2_round};
+/// # use candle_nn::VarBuilder;
+/// # use nodewise_graph::{Direction, Graph};
+/// # use nodewise_layers::*;
+/// let weights = [
+///     ("own.weight".into(), Tensor::new(&[[2f32]], &Cpu)?),
+///     ("own.bias".into(), Tensor::new(&[1f32], &Cpu)?),
+///     ("neighbours.weight".into(), Tensor::new(&[[10f32]], &Cpu)?),
+/// ];
+/// let vb = VarBuilder::from_tensors(weights.into(), DType::F32, &Cpu);
+/// let layer = SageConv::new(1, 1, vb)?;
+///
+/// let graph = PreparedGraph::new(Graph::from_edges(2, &[(0, 1)], Direction::Undirected)?);
+/// let x = Tensor::new(&[[1f32], [3.]], &Cpu)?.into();
+/// let y = layer.forward(&x, &graph.whole(), &mut Pass::evaluation())?;
+/// assert_eq!(to_vec2_round(&y, 4)?, [[33.], [17.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// [Hamilton et al. 2017]: https://arxiv.org/abs/1706.02216
 #[derive(Debug, Clone)]
 pub struct SageConv {
     own: Linear,

@@ -14,7 +14,34 @@ const MOST_ORDERS: usize = 16;
 /// Â is the symmetric form of the transition matrix, and s is the learned structure vector.
 ///
 /// # Parameters
-/// Those of [`GatConv`], and `structure`, which is `[orders]` and starts at 1.
+/// The parameters of a [`GatConv`], and `structure`, which is `[orders]` and starts at 1.
+///
+/// # Shapes
+/// `[sources, inputs]` → `[targets, orders · heads · width]`.
+///
+/// # Example
+/// ```
+/// # use candle_core::{DType, Device::Cpu, Tensor, test_utils::to_vec2_round};
+/// # use candle_nn::VarBuilder;
+/// # use nodewise_graph::{Direction, Graph};
+/// # use nodewise_layers::*;
+/// let weights = [
+///     ("weight".into(), Tensor::new(&[[2f32]], &Cpu)?),
+///     ("bias".into(), Tensor::new(&[0f32], &Cpu)?),
+///     ("target".into(), Tensor::new(&[[0f32]], &Cpu)?),
+///     ("source".into(), Tensor::new(&[[0f32]], &Cpu)?),
+///     ("structure".into(), Tensor::new(&[1f32, 1.], &Cpu)?),
+/// ];
+/// let vb = VarBuilder::from_tensors(weights.into(), DType::F32, &Cpu);
+/// let layer = SanConv::new(1, GatSettings { heads: 1, width: 1, ..GatSettings::default() }, 2, vb)?;
+///
+/// let graph = PreparedGraph::new(Graph::from_edges(2, &[(0, 1)], Direction::Undirected)?);
+/// let x = Tensor::new(&[[1f32], [3.]], &Cpu)?.into();
+/// let y = layer.forward(&x, &graph.whole(), &mut Pass::evaluation())?;
+/// // With equal scores, each order is the mean of the one before.
+/// assert_eq!(to_vec2_round(&y, 4)?, [[4., 4.], [4., 4.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct SanConv {
     attention: GatConv,

@@ -7,7 +7,16 @@ use serde::{Deserialize, Serialize};
 use crate::dense::rowwise::Rowwise;
 use crate::{Error, Meter, activated};
 
-/// Jumping knowledge (Xu et al. 2018).
+/// Jumping knowledge ([Xu et al. 2018]).
+///
+/// ```
+/// # use candle_core::{Device::Cpu, Tensor};
+/// let layers = [Tensor::new(&[[1f32, 4.]], &Cpu)?, Tensor::new(&[[3f32, 2.]], &Cpu)?];
+/// assert_eq!(nodewise_layers::Jump::Max.join(&layers)?.to_vec2::<f32>()?, [[3., 4.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// [Xu et al. 2018]: https://arxiv.org/abs/1806.03536
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Jump {
@@ -38,6 +47,14 @@ impl Jump {
 }
 
 /// GCNRN's attention over layers: for each node, the softmax over k of ReLU(⟨e₀, eₖ⟩) / √width.
+///
+/// ```
+/// # use candle_core::{Device::Cpu, Tensor};
+/// let layers = [Tensor::new(&[[0f32]], &Cpu)?, Tensor::new(&[[4f32]], &Cpu)?];
+/// // Both scores are 0, so both layers get half.
+/// assert_eq!(nodewise_layers::LayerAttention::over(&layers)?.mixed.to_vec2::<f32>()?, [[2.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct LayerAttention {
     /// `[nodes, layers]`. Each row sums to 1.

@@ -7,6 +7,26 @@ use crate::{Block, GraphLayer, NodeRows, Pass, glorot};
 ///
 /// # Parameters
 /// `weight` is `[inputs, outputs]` and `bias` is `[outputs]`.
+///
+/// candle's and PyTorch's weights are the transpose, `[outputs, inputs]`; [`pyg_builder`](crate::pyg_builder) loads those.
+///
+/// # Shapes
+/// `[rows, inputs]` → `[rows, outputs]`.
+///
+/// # Example
+/// ```
+/// # use candle_core::{DType, Device::Cpu, Tensor, test_utils::to_vec2_round};
+/// # use candle_nn::VarBuilder;
+/// # use nodewise_layers::*;
+/// let weights = [
+///     ("weight".into(), Tensor::new(&[[1f32, 2.], [3., 4.]], &Cpu)?),
+///     ("bias".into(), Tensor::new(&[0f32, 10.], &Cpu)?),
+/// ];
+/// let vb = VarBuilder::from_tensors(weights.into(), DType::F32, &Cpu);
+/// let y = Linear::new(2, 2, vb)?.apply(&Tensor::new(&[[1f32, 0.]], &Cpu)?.into())?;
+/// assert_eq!(to_vec2_round(&y, 4)?, [[1., 12.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Linear {
     weight: Tensor,

@@ -16,14 +16,22 @@ pub enum NormKind {
     /// Not at all.
     #[default]
     None,
-    /// Each column over the nodes (Ioffe and Szegedy 2015).
+    /// Each column over the nodes ([Ioffe and Szegedy 2015]).
+    ///
+    /// [Ioffe and Szegedy 2015]: https://arxiv.org/abs/1502.03167
     Batch,
-    /// Each node over its columns (Ba et al. 2016).
+    /// Each node over its columns ([Ba et al. 2016]).
+    ///
+    /// [Ba et al. 2016]: https://arxiv.org/abs/1607.06450
     Layer,
-    /// NodeNorm (Zhou et al. 2020): each node over its columns, with no learned scale or shift.
+    /// NodeNorm ([Zhou et al. 2020]): each node over its columns, with no learned scale or shift.
+    ///
+    /// [Zhou et al. 2020]: https://arxiv.org/abs/2006.07107
     Node,
-    /// PairNorm (Zhao and Akoglu 2020): the columns are centred, and the rows scaled to a mean squared
+    /// PairNorm ([Zhao and Akoglu 2020]): the columns are centred, and the rows scaled to a mean squared
     /// length of 1. It reads every node of the graph, in a prediction too.
+    ///
+    /// [Zhao and Akoglu 2020]: https://arxiv.org/abs/1909.12223
     Pair,
 }
 
@@ -44,6 +52,24 @@ impl NormKind {
 /// # Parameters
 /// `scale` and `shift`, and for batch norm `running_mean` and `running_variance`, are all `[width]`.
 /// NodeNorm and PairNorm have none.
+///
+/// # Example
+/// ```
+/// # use candle_core::{DType, Device::Cpu, Tensor, test_utils::to_vec2_round};
+/// # use candle_nn::VarBuilder;
+/// # use nodewise_layers::*;
+/// # use nodewise_kernels::Activation;
+/// let weights = [
+///     ("scale".into(), Tensor::new(&[2f32, 2.], &Cpu)?),
+///     ("shift".into(), Tensor::new(&[1f32, 1.], &Cpu)?),
+/// ];
+/// let vb = VarBuilder::from_tensors(weights.into(), DType::F32, &Cpu);
+/// let layer = NormLayer::new(2, NormKind::Layer, Activation::Relu, 0.0, vb)?;
+/// let y = layer.forward(&Tensor::new(&[[10f32, 30.]], &Cpu)?, &mut Pass::evaluation())?;
+/// // The row is standardised to −1 and 1.
+/// assert_eq!(to_vec2_round(&y, 3)?, [[0., 3.]]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct NormLayer {
     state: State,

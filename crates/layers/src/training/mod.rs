@@ -4,3 +4,4 @@ pub(crate) mod adam;
 pub(crate) mod outline;
 pub(crate) mod parameters;
 pub(crate) mod pass;
+pub(crate) mod pyg;

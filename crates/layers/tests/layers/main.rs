@@ -1,5 +1,7 @@
 //! Each layer against PyTorch Geometric. `scripts/layer_fixtures.py` writes the fixture.
 
+mod pyg;
+
 use std::collections::{BTreeMap, HashMap};
 
 use approx::assert_abs_diff_eq;

@@ -1,4 +1,4 @@
-//! Every network, in a file of its own.
+//! Every network, in a file of its own. Each maps `[nodes, features]` to logits of `[nodes, classes]`.
 
 mod attention;
 mod basic;

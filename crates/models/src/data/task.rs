@@ -64,7 +64,7 @@ impl Task {
         task
     }
 
-    /// See [`Workspace::without_caches`].
+    /// The same task, sharing no derived matrices on a large graph, so that they are freed with it.
     pub(crate) fn without_caches(&self) -> Self {
         Self { workspace: self.workspace.without_caches(), ..self.clone() }
     }
@@ -88,8 +88,8 @@ impl Task {
         Self { workspace: Workspace::new(self.graph(), &features, self.device(), memory), ..self.clone() }
     }
 
-    /// The same task with a new node for each of `parents`, which hears from the parent's sources and has
-    /// its row of `features`. No node hears from the new ones, so the others' scores stay as they are.
+    /// The same task with a new node for each of `parents`, which has edges from the parent's sources and has
+    /// its row of `features`. No edge leaves a new node, so the others' scores stay as they are.
     pub(crate) fn with_synthetic_nodes(&self, parents: &[u32], features: Features) -> Result<Self> {
         if parents.is_empty() {
             return Ok(self.clone());
@@ -171,7 +171,7 @@ impl Task {
         self.workspace.memory
     }
 
-    /// All of it but the labels.
+    /// The graph, the features, the device and the memory.
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
     }

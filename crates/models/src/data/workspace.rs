@@ -48,7 +48,7 @@ impl Workspace {
         })
     }
 
-    /// A clone that on a large graph shares nothing derived, so that all of that goes when the clone does.
+    /// A clone that on a large graph has a cache of its own, which is freed when the clone is dropped.
     pub(crate) fn without_caches(&self) -> Self {
         if is_large(&self.graph) { Self { whole: Arc::default(), ..self.clone() } } else { self.clone() }
     }

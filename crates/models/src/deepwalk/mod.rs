@@ -24,7 +24,7 @@ const TASKS_PER_BATCH: usize = 32;
 /// The most values in the result: 4 GiB of them.
 const MOST_VALUES: usize = 1 << 30;
 
-/// DeepWalk (Perozzi et al. 2014): skip-gram with negative sampling, on random walks.
+/// DeepWalk ([Perozzi et al. 2014]): skip-gram with negative sampling, on random walks.
 ///
 /// The vectors belong to the one graph and seed. Those of another graph cannot be compared with them.
 ///
@@ -37,6 +37,8 @@ const MOST_VALUES: usize = 1 << 30;
 /// assert_eq!((features.nodes(), features.width()), (3, 64));
 /// # Ok::<(), nodewise_models::Error>(())
 /// ```
+///
+/// [Perozzi et al. 2014]: https://arxiv.org/abs/1403.6652
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DeepWalk {

@@ -27,7 +27,7 @@ const COLLECTING: (usize, usize) = (32, 128);
 pub(crate) struct InputSize {
     /// The nodes within each number of hops of the seeds.
     within: Vec<usize>,
-    /// Those of a neighbourhood.
+    /// The hops of a neighbourhood; `None` for a whole graph.
     hops: Option<usize>,
     entries: usize,
     is_weighted: bool,
@@ -39,13 +39,13 @@ impl InputSize {
         Self { within: vec![graph.nodes()], hops: None, entries, is_weighted }
     }
 
-    /// That of the subgraph of `members`, which no edge enters from outside.
+    /// The size of the subgraph of `members`, which no edge enters from outside.
     pub fn among(graph: &Graph, members: &[u32]) -> Self {
         let entries = members.iter().map(|&node| graph.sources(node).len()).sum();
         Self { within: vec![members.len()], entries, ..Self::whole(graph) }
     }
 
-    /// That of the neighbourhood of the distinct `seeds`, without collecting it.
+    /// The size of the neighbourhood of the distinct `seeds`, without collecting it.
     pub fn around(graph: &Graph, seeds: &[u32], hops: usize) -> Result<Self> {
         let (nodes, within) = graph.reach(seeds, hops)?;
         let inner = hops.checked_sub(1).map_or(0, |inner| within.get(inner).copied().unwrap_or(nodes.len()));
@@ -115,7 +115,7 @@ impl MemoryEstimate {
         self.lasting.saturating_add(self.passing)
     }
 
-    /// That of a training step, whose `loss` is differentiated.
+    /// The memory of a training step, whose `loss` is differentiated.
     pub fn of_step(
         input_size: &InputSize,
         features: &Features,
@@ -137,7 +137,7 @@ impl MemoryEstimate {
         Ok(probe.scaled(sum + unseen + 2 * plain + GRADIENTS * largest, true))
     }
 
-    /// That of a prediction, and the width of each matrix that it gives.
+    /// The memory of a prediction, and the width of each matrix that it gives.
     pub fn of_prediction(
         input_size: &InputSize,
         features: &Features,

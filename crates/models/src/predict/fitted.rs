@@ -49,6 +49,9 @@ impl Fitted {
 
     /// Scores the seeds of `input`: in a whole graph, every node. It takes one pass, whatever memory that
     /// needs; [`Self::score`] keeps within a limit.
+    ///
+    /// # Errors
+    /// [`Error::Data`] if the input has another width than in training, or fewer hops than the model reaches.
     pub fn predict(&self, input: &Input) -> Result<Scores> {
         self.expect_width(input.features.dims()?.1)?;
         if let Some(held) =

@@ -126,3 +126,13 @@ impl Workspace {
 pub(super) fn indices(nodes: &[u32]) -> Vec<usize> {
     nodes.iter().map(|&node| node as usize).collect()
 }
+
+impl std::fmt::Debug for GraphScores<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter
+            .debug_struct("GraphScores")
+            .field("shape", &self.shape)
+            .field("nodes", &self.workspace.graph.nodes())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,11 +1,8 @@
 //! Exact prediction in bounded memory: one layer at a time, and a chunk of its rows at a time.
 
-use std::fs::File;
-use std::io::Write;
-
 use candle_core::{Device, Tensor};
 use ndarray::Array2;
-use nodewise_graph::{Features, Sampler};
+use nodewise_graph::{FeatureFile, Features, Sampler};
 use nodewise_kernels::select_rows;
 use nodewise_layers::{NodeRows, PreparedGraph};
 
@@ -158,7 +155,7 @@ impl<'a> Sweep<'a> {
     fn store(&mut self, rows: usize, width: usize) -> Result<Store> {
         let bytes = rows * width * size_of::<f32>();
         if bytes > self.keepable {
-            return tempfile::tempfile().map(Store::File).map_err(spill_failed);
+            return FeatureFile::new().map(Store::File).map_err(spill_failed);
         }
         (self.keepable, self.memory) = (self.keepable - bytes, self.memory.less(bytes));
         Ok(Store::Memory(Vec::with_capacity(rows * width)))
@@ -167,7 +164,7 @@ impl<'a> Sweep<'a> {
     fn finish(&self, store: Store, targets: &[u32], width: usize) -> Result<Layer> {
         let (shape, nodes) = ((targets.len(), width), self.workspace.graph.nodes());
         let rows = match store {
-            Store::File(file) => Features::mapped(file, 0, shape).map(|rows| rows.in_windows(self.window())),
+            Store::File(file) => file.finish(shape).map(|rows| rows.in_windows(self.window())),
             Store::Memory(values) => Features::dense(
                 Array2::from_shape_vec(shape, values)
                     .map_err(|_| Error::Data("a layer's width changed from one chunk to another".into()))?,
@@ -186,10 +183,10 @@ impl<'a> Sweep<'a> {
     }
 }
 
-/// A layer while its rows arrive. The system removes the file once it is closed.
+/// A layer while its rows arrive.
 enum Store {
     Memory(Vec<f32>),
-    File(File),
+    File(FeatureFile),
 }
 
 impl Store {
@@ -203,7 +200,7 @@ impl Store {
                 values.narrow(0, first, Self::BLOCK.min(values.elem_count() - first))?.to_vec1()?;
             match self {
                 Self::Memory(all) => all.extend(block),
-                Self::File(file) => file.write_all(bytemuck::cast_slice(&block)).map_err(spill_failed)?,
+                Self::File(file) => file.push(&block).map_err(spill_failed)?,
             }
         }
         Ok(())
@@ -215,4 +212,14 @@ fn spill_failed(cause: std::io::Error) -> Error {
         "cannot keep a layer in the temporary folder {}: {cause}",
         std::env::temp_dir().display()
     ))
+}
+
+impl std::fmt::Debug for Sweep<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter
+            .debug_struct("Sweep")
+            .field("nodes", &self.wanted.len())
+            .field("memory", &self.memory)
+            .finish_non_exhaustive()
+    }
 }

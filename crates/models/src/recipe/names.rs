@@ -67,7 +67,7 @@ impl Recipe {
             return Ok(Self { model, training: Training { imbalance, ..training } });
         }
         Err(Error::Setting(format!(
-            "there is no model `{name}`; the built-in models are {}, and a GCN with a remedy for rare classes: {}",
+            "there is no model `{name}`; the models are {}, and a GCN with a remedy for rare classes: {}",
             [names(), &PRESETS.map(|preset| preset.0)].concat().join(", "),
             Imbalance::NAMES.join(", ")
         )))

@@ -137,7 +137,7 @@ impl BatchSource {
         class_loss.expect_used()
     }
 
-    /// Frees all that the next epoch can derive again, and goes on with `task`, a clone of its own.
+    /// Frees the cached batches, which the next epoch builds again from `task`.
     pub fn rest(&mut self, task: &Task) {
         self.task = task.clone();
         match &mut self.kind {

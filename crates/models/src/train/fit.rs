@@ -7,6 +7,10 @@ use crate::{Ensemble, Error, FitContext, Fitted, Progress, Recipe, Result, Task,
 
 impl Recipe {
     /// Trains the model. The same seed gives the same bits, on any number of threads.
+    ///
+    /// # Errors
+    /// [`Error::Setting`] and [`Error::Data`] where the recipe does not suit itself or the task, [`Error::Memory`],
+    /// [`Error::Diverged`] and [`Error::Cancelled`].
     pub fn fit(&self, task: &Task, seed: u64) -> Result<Fitted> {
         self.fit_with_progress(task, seed, &|_| ())
     }

@@ -109,3 +109,13 @@ fn optimisers<A: Architecture + ?Sized>(
     };
     groups.into_iter().map(adam).collect()
 }
+
+impl std::fmt::Debug for Trainer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter
+            .debug_struct("Trainer")
+            .field("epochs", &self.epochs)
+            .field("batch_size", &self.batch_size())
+            .finish_non_exhaustive()
+    }
+}

@@ -5,7 +5,7 @@ use std::io::{Read, Seek};
 use std::path::Path;
 
 use ndarray::{Array2, ArrayD, ShapeBuilder};
-use nodewise_graph::Features;
+use nodewise_graph::{FeatureFile, Features};
 
 use super::cell::Cell;
 use crate::error::{Parsed, Result, ensure, in_file};
@@ -13,7 +13,7 @@ use crate::error::{Parsed, Result, ensure, in_file};
 const VALUES_PER_BLOCK: usize = 1 << 14;
 const MOST_HEADER_BYTES: usize = 1 << 16;
 const MOST_NAME_BYTES: usize = 1 << 12;
-/// A smaller file of features is copied, which costs little and leaves the file free to change.
+/// A smaller file of features is read into memory, which costs little.
 const MAPPED_FROM_BYTES: u64 = 1 << 26;
 /// NumPy's code for this machine's `f32`.
 const NATIVE_F32: &str = if cfg!(target_endian = "little") { "<f4" } else { ">f4" };
@@ -25,32 +25,64 @@ pub fn read_npy(path: impl AsRef<Path>) -> Result<Array2<f32>> {
     in_file(path, || read_matrix(&mut File::open(path)?))
 }
 
-/// Maps a `.npy` matrix of `float32` in C order as features, which then stay on disk.
-///
-/// Nothing may write to the file or shorten it while they are in use.
+/// A promise that a file stays as it is, so that it can be mapped where it lies and not through a copy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Unchanging(());
+
+impl Unchanging {
+    /// Makes the promise.
+    ///
+    /// # Safety
+    /// No process may write to or shorten a file that is mapped with it, while its features or their clones live.
+    #[allow(unsafe_code)]
+    pub unsafe fn promise() -> Self {
+        Self(())
+    }
+}
+
+/// Maps a `.npy` matrix of `float32` in C order as features, which then stay on disk. What is mapped is a
+/// copy in the temporary folder, so the file is free to change.
 pub fn map_npy(path: impl AsRef<Path>) -> Result<Features> {
-    let path = path.as_ref();
+    must_map(path.as_ref(), None)
+}
+
+/// As [`map_npy`], with no copy.
+pub fn map_npy_in_place(path: impl AsRef<Path>, promise: Unchanging) -> Result<Features> {
+    must_map(path.as_ref(), Some(promise))
+}
+
+fn must_map(path: &Path, promise: Option<Unchanging>) -> Result<Features> {
     in_file(path, || {
         let advice = "save it with numpy.save(path, numpy.ascontiguousarray(matrix, dtype='float32'))";
-        Ok(map(path)?.ok_or_else(|| format!("only a float32 matrix in C order can be mapped; {advice}"))?)
+        Ok(map(path, promise)?
+            .ok_or_else(|| format!("only a float32 matrix in C order can be mapped; {advice}"))?)
     })
 }
 
 /// A `.npy` matrix as features: mapped if it is large and its layout allows, or else read.
-pub(crate) fn open_npy(path: &Path) -> Parsed<Features> {
-    let mapped = if path.metadata()?.len() >= MAPPED_FROM_BYTES { map(path)? } else { None };
+pub(crate) fn open_npy(path: &Path, promise: Option<Unchanging>) -> Parsed<Features> {
+    let mapped = if path.metadata()?.len() >= MAPPED_FROM_BYTES { map(path, promise)? } else { None };
     mapped.map_or_else(|| Ok(Features::dense(read_npy(path)?)?), Ok)
 }
 
-fn map(path: &Path) -> Parsed<Option<Features>> {
+#[allow(unsafe_code)]
+fn map(path: &Path, promise: Option<Unchanging>) -> Parsed<Option<Features>> {
     let mut file = File::open(path)?;
     let (layout, offset) = (Layout::read(&mut file)?, file.stream_position()?);
-    Ok(match layout.shape[..] {
+    let shape = match layout.shape[..] {
         [nodes, width] if layout.dtype == NATIVE_F32 && !layout.column_major && offset % 4 == 0 => {
-            Some(Features::mapped(file, offset, (nodes, width))?)
+            (nodes, width)
         }
-        _ => None,
-    })
+        _ => return Ok(None),
+    };
+    if promise.is_some() {
+        // SAFETY: whoever made the promise vouches that the file does not change.
+        return Ok(Some(unsafe { Features::mapped(file, offset, shape) }?));
+    }
+    let copy = FeatureFile::new().and_then(|mut copy| copy.copy(&mut file).map(|()| copy));
+    let copy =
+        copy.map_err(|cause| format!("copying it to {} failed: {cause}", std::env::temp_dir().display()))?;
+    Ok(Some(copy.finish(shape)?))
 }
 
 /// Reads an array of any shape.
@@ -107,6 +139,7 @@ pub fn read_names(contents: &mut dyn Read, most: usize) -> Parsed<Option<Vec<Str
 }
 
 /// How an array's values are stored.
+#[derive(Debug)]
 pub struct Layout {
     /// NumPy's code for the type, such as `<f4`.
     pub dtype: String,

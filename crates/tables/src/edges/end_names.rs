@@ -41,5 +41,5 @@ pub(super) fn usual_ends(header: &Header, free: &[usize]) -> Parsed<Option<(usiz
         }
     }
     sources.dedup();
-    Ok(header.only("--source", &sources)?.zip(header.only("--target", &targets)?))
+    Ok(header.only("Options::source", &sources)?.zip(header.only("Options::target", &targets)?))
 }

@@ -36,7 +36,7 @@ fn starts_with_header(rows: &Rows, ids: &Ids) -> Parsed<bool> {
     }
     ensure!(
         below.iter().all(|row| listed(row) > 0 || has_number(row)),
-        "{:?} could be an edge or the columns' names; choose with --edges-header yes or --edges-header no",
+        "{:?} could be an edge or the columns' names; choose with Options::edges_header = true or Options::edges_header = false",
         first.join(", ")
     );
     Ok(true)
@@ -51,21 +51,21 @@ pub(super) fn choose_columns(
 ) -> Parsed<Vec<usize>> {
     let header = &sheet.header;
     let is_ignored = |column: usize| is_ignored(header, options, column);
-    let weight = match (header.flagged("--weight", options.weight.as_deref())?, earlier) {
+    let weight = match (header.flagged("Options::weight", options.weight.as_deref())?, earlier) {
         (Some(given), _) => Some(given),
         (None, Some(earlier)) => (earlier.weight.as_deref())
             .map(|name| {
                 let listing = header.listing();
                 header
                     .named(name)
-                    .ok_or(format!("training had weights in {name:?}, but {listing}; use --weight"))
+                    .ok_or(format!("training had weights in {name:?}, but {listing}; use Options::weight"))
             })
             .transpose()?,
         (None, None) => header.named("weight").filter(|&column| !is_ignored(column)),
     };
     let before = earlier.and_then(|choices| header.named(&choices.source).zip(header.named(&choices.target)));
-    let source = header.flagged("--source", options.source.as_deref())?;
-    let target = header.flagged("--target", options.target.as_deref())?;
+    let source = header.flagged("Options::source", options.source.as_deref())?;
+    let target = header.flagged("Options::target", options.target.as_deref())?;
     let is_free = |&column: &usize| {
         Some(column) != weight && !is_ignored(column) && !(header.written && header.is_unnamed(column))
     };
@@ -81,7 +81,7 @@ pub(super) fn choose_columns(
             }
             let (first, second) = usual.or(by_position).ok_or_else(|| {
                 format!(
-                    "cannot tell the two ends of an edge: {}. Use --source and --target",
+                    "cannot tell the two ends of an edge: {}. Use Options::source and Options::target",
                     header.listing()
                 )
             })?;
@@ -95,7 +95,7 @@ pub(super) fn choose_columns(
     };
     ensure!(
         source != target && weight != Some(source) && weight != Some(target),
-        "--source, --target and --weight must be different columns"
+        "Options::source, Options::target and Options::weight must be different columns"
     );
     Ok([source, target].into_iter().chain(weight).collect())
 }

@@ -66,7 +66,7 @@ const TYPES: [&str; 22] = [
 pub(super) fn expect_row_per_edge(sheet: &Sheet, nodes: usize) -> Parsed<()> {
     let (columns, Some(rows)) = (sheet.header.names.len(), sheet.first_rows()) else { return Ok(()) };
     let is_square = rows.abs_diff(columns) <= 1 && (columns >= 10 || columns.abs_diff(nodes) <= 1);
-    let advice = "save a row for each edge, or name the columns of its two ends with --source and --target";
+    let advice = "save a row for each edge, or name the columns of its two ends with Options::source and Options::target";
     ensure!(
         rows > 3 || columns < rows + 4,
         "it has {rows} rows of {columns} values, like an edge index with a column for each edge; {advice}"
@@ -142,7 +142,7 @@ pub(super) fn expect_one_id_space(
         ensure!(
             shared == 0 || types[b].is_none() || types[a] == types[b],
             "{:?} and {:?} seem to number two types of node, yet share {shared} ids, which would merge \
-             different nodes; give each type's ids a prefix in both tables, or use --same-ids if an id means the \
+             different nodes; give each type's ids a prefix in both tables, or use Options::same_ids if an id means the \
              same node in both columns",
             name(a),
             name(b)
@@ -159,8 +159,8 @@ fn end_columns(header: &Header) -> Option<(usize, usize)> {
 fn not_nodes(table: &NodeTable, (source, target): (usize, usize)) -> Parsed<()> {
     let [source, target] = [source, target].map(|column| &table.header.names[column]);
     Err(format!(
-        "it looks like a table of edges, whose ends are {source:?} and {target:?}; give --nodes a table with a \
-         row for each node, or if it is one, name its ids with --id"
+        "it looks like a table of edges, whose ends are {source:?} and {target:?}; give Options::nodes a table with a \
+         row for each node, or if it is one, name its ids with Options::id"
     )
     .into())
 }

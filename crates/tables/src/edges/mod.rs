@@ -157,7 +157,7 @@ fn read_weights(column: ColumnView, style: Style) -> Parsed<Vec<f32>> {
     let of_block = |block: &Block| -> Parsed<Vec<f32>> {
         let refused = |row: usize| {
             let advice =
-                format!("is not a number of 0 or more; correct it, or use --ignore {:?}", column.name);
+                format!("is not a number of 0 or more; correct it, or use Options::ignore {:?}", column.name);
             block.cell(column.index, row).fault(column.name, advice)
         };
         let read = notation.read_all(&block.columns[column.index]).map_err(|(row, _)| refused(row))?;

@@ -51,7 +51,7 @@ impl Unlisted {
         ensure!(
             ends.iter().any(|pair| if join { pair.0.min(pair.1) < listed } else { is_inside(pair) }),
             "no edge joins nodes of the nodes table, whose ids are like {:?} and do not include {id:?}; \
-             check --id, --source and --target",
+             check Options::id, Options::source and Options::target",
             ids.get(0).unwrap_or_default()
         );
         if join {

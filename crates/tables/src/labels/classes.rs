@@ -50,7 +50,7 @@ impl Classes {
                 Meaning::Unclear if namings == 0 => {
                     return Err(format!(
                         "column {column:?}: {label:?}, on {count} of its rows, could be a class or mean that the \
-                         label is not known; choose with --unlabelled {label:?} or --class {label:?}"
+                         label is not known; choose with Options::unlabelled {label:?} or Options::classes {label:?}"
                     )
                     .into());
                 }
@@ -84,7 +84,7 @@ impl Classes {
     /// Refuses values that measure something or name the rows, and so are no classes.
     pub(super) fn expect_categories(&self, column: &str) -> Parsed<()> {
         let (distinct, total) = (self.names.len(), self.counts.iter().sum::<usize>());
-        let advice = format!("if they are classes, use --kind {:?}", format!("{column}=category"));
+        let advice = format!("if they are classes, use Options::kinds {:?}", format!("{column}=category"));
         let amount = |name: &String| number(name).or_else(|| any_number(name));
         let numbers: Vec<f64> = self.names.iter().filter_map(amount).collect();
         let repeats = 2 * distinct <= total;
@@ -106,7 +106,7 @@ impl Classes {
         ensure!(
             distinct <= FEW_WHOLE || 4 * distinct <= 3 * total,
             "column {column:?} has {distinct} different values in {total} rows, like names; choose another \
-             --label, or {advice}"
+             Options::label, or {advice}"
         );
         Ok(())
     }

@@ -88,14 +88,14 @@ impl LabelColumn<'_> {
         let (header, name) = (&self.table.header, &self.table.header.names[self.index]);
         for class in &options.classes {
             let is_found = classes.names.iter().any(|name| class_key(name) == class_key(class));
-            ensure!(is_found, "--class names {class:?}, which is no label in column {name:?}");
+            ensure!(is_found, "Options::classes names {class:?}, which is no label in column {name:?}");
         }
         match options.kinds.iter().find(|(column, _)| header.find(column) == Some(self.index)) {
             Some((_, Kind::Category)) => Ok(()),
-            Some((_, kind)) => {
-                Err(format!("--kind makes the label {name:?} a {kind}, but only a category can be predicted")
-                    .into())
-            }
+            Some((_, kind)) => Err(format!(
+                "Options::kinds makes the label {name:?} a {kind}, but only a category can be predicted"
+            )
+            .into()),
             None => classes.expect_categories(name),
         }
     }

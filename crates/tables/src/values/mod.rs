@@ -105,7 +105,7 @@ impl Notation {
                     {
                         return ambiguous(
                             cell,
-                            "has two readings; choose with --decimal point or --decimal comma",
+                            "has two readings; choose with Decimal::Point or Decimal::Comma",
                         );
                     }
                     _ => style.usual_decimal.unwrap_or(*decimal),
@@ -122,7 +122,7 @@ impl Notation {
                     Evidence::Ambiguous(cell) if order.is_none() => {
                         return ambiguous(
                             cell,
-                            "has two readings; choose with --dates day-first or --dates month-first",
+                            "has two readings; choose with DateOrder::DayFirst or DateOrder::MonthFirst",
                         );
                     }
                     _ => *order,

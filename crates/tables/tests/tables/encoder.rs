@@ -50,8 +50,8 @@ fn unseen_values_are_fine_and_missing_columns_are_not() {
     assert_eq!(features.sum(), 1.0, "only the gap in size is marked");
     assert_refused(read_later(&encoder, &nodes.replace("city", "town"), edges, ""), &["\"city\""]);
     assert_refused(read_later(&encoder, &nodes.replace("x,", "x,big"), edges, ""), &["line 2", "\"size\""]);
-    assert_refused(read_later(&encoder, nodes, NO_EDGES, ""), &["--weight"]);
-    assert_refused(read_later(&encoder, nodes, edges, r#""ignore": ["bio"]"#), &["--ignore"]);
+    assert_refused(read_later(&encoder, nodes, NO_EDGES, ""), &["Options::weight"]);
+    assert_refused(read_later(&encoder, nodes, edges, r#""ignore": ["bio"]"#), &["Options::ignore"]);
     assert_refused(encoder.encode_row(&[("size", "1")], &[]), &["\"bio\""]);
 }
 
@@ -80,7 +80,7 @@ fn a_matrix_adds_its_values() {
     let arrival = tables.encoder.encode_row(&[("id", "c")], &[7.0, 8.0]).unwrap();
     assert_eq!(arrival, tables.dataset.features().select(&[1]).unwrap());
     assert_refused(read("id\na\n"), &["2 rows for 1 nodes"]);
-    assert_refused(read_later(&tables.encoder, "id\na\n", NO_EDGES, ""), &["--features"]);
+    assert_refused(read_later(&tables.encoder, "id\na\n", NO_EDGES, ""), &["Options::features"]);
 }
 
 #[test]
@@ -94,6 +94,7 @@ fn a_large_matrix_of_float32_stays_on_disk() {
         let bytes = [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), &first, &second].concat();
         std::fs::write(&path, &bytes).unwrap();
         let tables = Tables::read(&Options { features: Some(path.clone()), ..options.clone() }).unwrap();
+        std::fs::write(&path, "").unwrap();
         let features = tables.dataset.features();
         assert_eq!(
             (features.bytes(), features.to_dense()[(0, 5)], features.to_dense()[(1, 0)]),

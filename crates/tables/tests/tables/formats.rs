@@ -74,14 +74,14 @@ fn edge_columns_are_found_by_name_or_position() {
 #[test]
 fn ambiguities_name_their_flag() {
     let cases = [
-        ("a,b\nx,1\ny,2\n", NO_EDGES, "--id", r#""id": "a""#),
-        ("id,node\nx,1\ny,2\n", NO_EDGES, "--id", r#""id": "node""#),
-        ("ann\nbob\n", NO_EDGES, "--nodes-header", r#""nodes_header": false"#),
-        ("id\nx\n", "a,b\nc,d\nx,e\n", "--edges-header", r#""edges_header": false"#),
-        ("id\nx\n", "a,b,c\nx,x,x\n", "--source", r#""source": "a", "target": "3""#),
-        ("id,n\nx,\"1,234\"\ny,5\n", NO_EDGES, "--decimal", r#""decimal": "comma""#),
-        ("id,day\nx,01/02/2024\ny,03/02/2024\n", NO_EDGES, "--dates", r#""dates": "day-first""#),
-        ("id,n\nx,1\ny,2\nz,many\n", NO_EDGES, "--kind", r#""kinds": [["n", "category"]]"#),
+        ("a,b\nx,1\ny,2\n", NO_EDGES, "Options::id", r#""id": "a""#),
+        ("id,node\nx,1\ny,2\n", NO_EDGES, "Options::id", r#""id": "node""#),
+        ("ann\nbob\n", NO_EDGES, "Options::nodes_header", r#""nodes_header": false"#),
+        ("id\nx\n", "a,b\nc,d\nx,e\n", "Options::edges_header", r#""edges_header": false"#),
+        ("id\nx\n", "a,b,c\nx,x,x\n", "Options::source", r#""source": "a", "target": "3""#),
+        ("id,n\nx,\"1,234\"\ny,5\n", NO_EDGES, "Options::decimal", r#""decimal": "comma""#),
+        ("id,day\nx,01/02/2024\ny,03/02/2024\n", NO_EDGES, "Options::dates", r#""dates": "day-first""#),
+        ("id,n\nx,1\ny,2\nz,many\n", NO_EDGES, "Options::kinds", r#""kinds": [["n", "category"]]"#),
     ];
     for (nodes, edges, flag, settled) in cases {
         assert_refused(read(nodes, edges, ""), &[flag]);
@@ -109,8 +109,8 @@ fn faults_name_the_file_line_and_column() {
     assert_refused(read(NODES, "source,target\n7,\n", ""), &["edges.csv", "line 2", "\"target\""]);
     assert_refused(read(NODES, "src,dst,weight\n7,NA,-1\n", ""), &["edges.csv", "line 2", "\"weight\""]);
     assert_refused(read(NODES, &gzip(EDGES.as_bytes())[..30], ""), &["edges.csv"]);
-    assert_refused(read(NODES, EDGES, r#""label": "kind""#), &["--label", "id, size, city, label"]);
-    assert_refused(read(NODES, EDGES, r#""ignore": ["kind"]"#), &["--ignore"]);
+    assert_refused(read(NODES, EDGES, r#""label": "kind""#), &["Options::label", "id, size, city, label"]);
+    assert_refused(read(NODES, EDGES, r#""ignore": ["kind"]"#), &["Options::ignore"]);
 }
 
 #[test]

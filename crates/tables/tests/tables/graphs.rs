@@ -20,7 +20,7 @@ fn repeats_collapse_or_add_up() {
     let directed = read(NODES, list, r#""directed": true, "ignore": ["weight"]"#).unwrap();
     assert_eq!(edges(&directed), [(1, 0, 1.0), (0, 1, 1.0), (2, 2, 1.0)]);
     assert_eq!(directed.notes[1], Note::RepeatedEdges { count: 1, weighted: false });
-    assert_refused(read(NODES, "source,target\n1,2\n", ""), &["no edge joins", "--id"]);
+    assert_refused(read(NODES, "source,target\n1,2\n", ""), &["no edge joins", "Options::id"]);
     assert_refused(read("1\n2\n", "1,2\n1,2.0\n", ""), &["\"2.0\"", "writes as \"2\""]);
     assert_eq!(read("1\n2\n", "1,2\n1,002\n", "").unwrap().ids.get(2), Some("002"));
 }

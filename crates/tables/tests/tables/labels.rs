@@ -27,7 +27,7 @@ fn several_labels_come_in_one_cell_or_in_several_rows() {
     }
     let whole = read("id,y\n1,\"Korea, Republic of\"\n2,Chad\n", NO_EDGES, r#""label": "y""#).unwrap();
     assert_eq!(whole.dataset.class_names(), ["Chad", "Korea, Republic of"]);
-    assert_refused(read("1,p\n2,q\n1,q\n", NO_EDGES, ""), &["line 3", "--label-separator"]);
+    assert_refused(read("1,p\n2,q\n1,q\n", NO_EDGES, ""), &["line 3", "Options::label_separator"]);
 }
 
 /// The classes and the number of labelled nodes, where the labels are `cells` in turn, ten times over.
@@ -52,7 +52,7 @@ fn gap_markers_mean_predict_this_unless_spelled_like_the_classes() {
     let from_r = table("id,label,size", 30, |row| {
         format!("n{row},{},{}", ["DE", "FR", "NA"][row % 3], ["1", "NA"][row % 2])
     });
-    assert_refused(read(from_r, NO_EDGES, ""), &["--unlabelled", "--class"]);
+    assert_refused(read(from_r, NO_EDGES, ""), &["Options::unlabelled", "Options::classes"]);
 }
 
 #[test]
@@ -69,14 +69,14 @@ fn a_label_that_may_be_a_gap_needs_a_flag() {
         ["Asia", "Europe", "NA"],
     ] {
         let cells = [first, second, unclear];
-        assert_refused(classes(&cells, ""), &[unclear, "--unlabelled", "--class"]);
+        assert_refused(classes(&cells, ""), &[unclear, "Options::unlabelled", "Options::classes"]);
         assert_eq!(classes(&cells, &format!(r#""unlabelled": "{unclear}""#)).unwrap().1, 20);
         assert_eq!(classes(&cells, &format!(r#""classes": ["{unclear}"]"#)).unwrap().1, 30);
     }
     assert_eq!(classes(&["-1", "1"], "").unwrap(), ("-1 1".into(), 20));
     assert_eq!(classes(&["-2", "-1", "0", "1"], "").unwrap().1, 40);
     assert_eq!(classes(&["a", "b", "TBD", "-1"], r#""unlabelled": "tbd|-1""#).unwrap().1, 20);
-    assert_refused(classes(&["a", "b"], r#""classes": ["c"]"#), &["--class", "no label"]);
+    assert_refused(classes(&["a", "b"], r#""classes": ["c"]"#), &["Options::classes", "no label"]);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn quantities_and_names_are_no_classes() {
         |row| format!("name {row}"),
     ];
     for cell in cells {
-        assert_refused(read(cell, ""), &["--kind \"y=category\""]);
+        assert_refused(read(cell, ""), &["Options::kinds \"y=category\""]);
         assert!(read(cell, r#", "kinds": [["y", "category"]]"#).is_ok());
     }
     assert!(

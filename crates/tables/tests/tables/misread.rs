@@ -40,7 +40,7 @@ fn two_id_spaces_are_never_merged() {
         ("id", "userId,venueId"),
         ("id", "customer,product"),
     ] {
-        assert_refused(read(nodes(id, 0), ring(ends, 0), ""), &["two types of node", "--same-ids"]);
+        assert_refused(read(nodes(id, 0), ring(ends, 0), ""), &["two types of node", "Options::same_ids"]);
         assert_eq!(edges(&read(nodes(id, 0), ring(ends, 0), r#""same_ids": true"#).unwrap()).len(), 12);
     }
     let flagged = r#""source": "user_id", "target": "item_id""#;

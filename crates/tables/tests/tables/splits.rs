@@ -23,7 +23,10 @@ fn a_split_by_time_trains_on_the_earliest() {
     let tables = read(&nodes, NO_EDGES, r#""split_by": "day""#).unwrap();
     let expected = Split { train: (4..10).collect(), valid: vec![2, 3], test: vec![0, 1] };
     assert_eq!((tables.dataset.splits(), roles(&tables).as_str()), (&[expected][..], "id label split"));
-    assert_refused(read(nodes + "late,1,\n", NO_EDGES, r#""split_by": "day""#), &["line 12", "--split-by"]);
+    assert_refused(
+        read(nodes + "late,1,\n", NO_EDGES, r#""split_by": "day""#),
+        &["line 12", "Options::split_by"],
+    );
 }
 
 /// 50 labelled nodes, with the `cells` of a training, a validation and a test row in turns of 3, 1 and 1.
@@ -75,14 +78,17 @@ fn other_columns_are_no_split() {
 
 #[test]
 fn an_unclear_split_is_refused() {
-    assert_refused(with_split("split", ["0", "1", "2"], ""), &["--split", "--ignore", "--keep"]);
+    assert_refused(
+        with_split("split", ["0", "1", "2"], ""),
+        &["Options::split", "Options::ignore", "Options::keep"],
+    );
     assert_refused(with_split("part", ["train", "tune", "test"], ""), &["looks like a split"]);
     assert_refused(
         with_split("train_mask,test_mask", ["1,0", "1,1", "0,1"], ""),
         &["line 5", "another mask"],
     );
     let two = |options| with_split("a,b", ["train,test", "val,val", "test,train"], options);
-    assert_refused(two(""), &["different splits", "--split"]);
+    assert_refused(two(""), &["different splits", "Options::split"]);
     assert_eq!(roles(&two(r#""split": "b""#).unwrap()), "id label number ignored split");
 }
 
@@ -95,6 +101,6 @@ fn an_undated_edge_is_as_late_as_its_later_node() {
     };
     assert_eq!(counts("source,target\n0,1\n1,7\n2,9\n").unwrap(), [1, 2, 3]);
     assert_eq!(counts("source,target,day\n0,1,8\n1,7,\n2,3,99\n").unwrap(), [0, 1, 2]);
-    assert_refused(counts("source,target,when\n0,1,2020-01-01\n"), &["other units", "--ignore"]);
+    assert_refused(counts("source,target,when\n0,1,2020-01-01\n"), &["other units", "Options::ignore"]);
     assert_refused(counts("source,target,time,step\n0,1,1,2\n"), &["could date the edges"]);
 }

@@ -1,5 +1,6 @@
 //! The crate as its users meet it, in one binary.
 
+#[cfg(feature = "candle")]
 mod pytorch;
 mod scores;
 mod trust;

@@ -6,7 +6,9 @@ use crate::model::stack::stack_settings;
 use crate::{Architecture, Error, LayerPlan, Model, Residual, Result, Shape, Stack, Training};
 
 stack_settings! {
-    /// The graph attention network of Veličković et al. (2018): a stack of [`GatConv`] with ELU.
+    /// The graph attention network of [Veličković et al. (2018)]: a stack of [`GatConv`] with ELU.
+    ///
+    /// [Veličković et al. (2018)]: https://arxiv.org/abs/1710.10903
     pub struct Gat {
         /// The heads of each hidden layer, side by side.
         pub heads: usize,

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Architecture, Gat, Model, Result, Shape, Training};
 
 /// GCN-MM (Fan et al.): a GAT of two layers and few heads, with a graph convolution added to its last layer.
+///
+/// H = ELU(GAT(X)), and the logits are GAT(H) + Â·H·W + b.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GcnMm {

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Architecture, Error, Model, Result, Shape, Stack, Training};
 
-/// FastGCN (Chen et al. 2018): a GCN whose layers after the first are [`FastGcnConv`], and so train on
+/// FastGCN ([Chen et al. 2018]): a GCN whose layers after the first are [`FastGcnConv`], and so train on
 /// a sample of their sources.
+///
+/// [Chen et al. 2018]: https://arxiv.org/abs/1801.10247
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FastGcn {

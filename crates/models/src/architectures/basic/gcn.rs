@@ -5,7 +5,11 @@ use crate::model::stack::stack_settings;
 use crate::{Architecture, Model, Residual, Result, Shape};
 
 stack_settings! {
-    /// The graph convolutional network of Kipf and Welling (2017): a stack of [`GcnConv`] with ReLU.
+    /// The graph convolutional network of [Kipf and Welling (2017)]: a stack of [`GcnConv`] with ReLU.
+    ///
+    /// H ← dropout(ReLU(norm(Â·H·W + b))) in each hidden layer.
+    ///
+    /// [Kipf and Welling (2017)]: https://arxiv.org/abs/1609.02907
     pub struct Gcn {
         /// The columns of each hidden layer.
         pub width: usize,

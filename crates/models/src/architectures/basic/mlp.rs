@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Architecture, Model, Residual, Result, Shape, Stack};
 
 /// A multilayer perceptron. It uses no edge, so it shows what the graph adds.
+///
+/// H ← dropout(ReLU(norm(H·W + b))) in each hidden layer.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mlp {

@@ -5,7 +5,9 @@ use crate::model::stack::stack_settings;
 use crate::{Architecture, Model, Residual, Result, Shape};
 
 stack_settings! {
-    /// GraphSAGE (Hamilton et al. 2017): a stack of [`SageConv`] with ReLU.
+    /// GraphSAGE ([Hamilton et al. 2017]): a stack of [`SageConv`] with ReLU.
+    ///
+    /// [Hamilton et al. 2017]: https://arxiv.org/abs/1706.02216
     pub struct Sage {
         /// The columns of each hidden layer.
         pub width: usize,

@@ -6,7 +6,11 @@ use serde::{Deserialize, Serialize};
 use crate::model::stack::each_layer;
 use crate::{Architecture, Input, Model, Output, Result, Shape};
 
-/// DeeperGCN (Li et al. 2020): residual blocks of norm, ReLU, dropout and then a [`GenConv`].
+/// DeeperGCN ([Li et al. 2020]): residual blocks of norm, ReLU, dropout and then a [`GenConv`].
+///
+/// H ← H + conv(dropout(ReLU(norm(H)))) in each block.
+///
+/// [Li et al. 2020]: https://arxiv.org/abs/2006.07739
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DeeperGcn {

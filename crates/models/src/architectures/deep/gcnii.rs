@@ -9,8 +9,10 @@ use crate::error::{expect_at_least_0, expect_share};
 use crate::model::stack::each_layer;
 use crate::{Architecture, Input, Model, Output, Result, Shape, Training};
 
-/// GCNII (Chen et al. 2020): H ← ReLU(((1 − α)·Â·H + α·H⁰)·((1 − β)·I + β·W)), with β = ln(λ/l + 1) in
+/// GCNII ([Chen et al. 2020]): H ← ReLU(((1 − α)·Â·H + α·H⁰)·((1 − β)·I + β·W)), with β = ln(λ/l + 1) in
 /// layer l. The default is the paper's recipe for Cora.
+///
+/// [Chen et al. 2020]: https://arxiv.org/abs/2007.02133
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gcnii {

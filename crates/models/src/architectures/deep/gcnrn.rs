@@ -8,6 +8,8 @@ use crate::model::stack::each_layer;
 use crate::{Architecture, Error, Input, Model, Output, Result, Shape};
 
 /// GCNRN (Jiang et al. 2023): residual graph convolutions, joined by each node's attention over the layers.
+///
+/// eₖ = α·e₀ + β·eₖ₋₁ + γ·dropout(ReLU(norm(Â·eₖ₋₁·Wₖ + bₖ))), and the logits are a linear map of Σ attₖ·eₖ.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gcnrn {

@@ -6,7 +6,11 @@ use serde::{Deserialize, Serialize};
 use crate::model::stack::each_layer;
 use crate::{Architecture, Input, Model, Output, Result, Shape, Training};
 
-/// The jumping knowledge network of Xu et al. (2018): a linear classifier reads every layer of a GCN.
+/// The jumping knowledge network of [Xu et al. (2018)]: a linear classifier reads every layer of a GCN.
+///
+/// H ← ReLU(Â·H·W + b) in each layer, and the logits are jump(H¹, …, Hᴸ)·W + b.
+///
+/// [Xu et al. (2018)]: https://arxiv.org/abs/1806.03536
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct JkNet {

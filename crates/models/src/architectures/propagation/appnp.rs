@@ -8,8 +8,10 @@ use crate::error::{expect_count, expect_share};
 use crate::model::stack::MOST_LAYERS;
 use crate::{Architecture, Input, Model, Output, Result, Shape, Training};
 
-/// APPNP (Gasteiger et al. 2019): an MLP predicts H, and personalised PageRank spreads it:
+/// APPNP ([Gasteiger et al. 2019]): an MLP predicts H, and personalised PageRank spreads it:
 /// Z ← (1 − α)·Â·Z + α·H.
+///
+/// [Gasteiger et al. 2019]: https://arxiv.org/abs/1810.05997
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Appnp {

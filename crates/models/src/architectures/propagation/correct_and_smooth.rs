@@ -20,11 +20,13 @@ const KNOWN: &str = "labels";
 const BASE: &str = "base";
 const MOST_STEPS: usize = 10_000;
 
-/// Correct & Smooth (Huang et al. 2021): spreads a base model's errors on the training nodes and adds
+/// Correct & Smooth ([Huang et al. 2021]): spreads a base model's errors on the training nodes and adds
 /// them to its predictions, then spreads those with the training labels put in. With no base model it
 /// is label propagation.
 ///
 /// It keeps the training labels, so it predicts only on the graph that it was fitted to.
+///
+/// [Huang et al. 2021]: https://arxiv.org/abs/2010.13993
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CorrectAndSmooth {

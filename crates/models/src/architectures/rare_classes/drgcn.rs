@@ -22,13 +22,15 @@ const REAL_PER_CLASS: usize = 16;
 /// Added to each variance, since a class that is never predicted has none.
 const LEAST_VARIANCE: f64 = 1e-3;
 
-/// DR-GCN (Shi et al. 2020): a GCN whose outputs have two regularisers.
+/// DR-GCN ([Shi et al. 2020]): a GCN whose outputs have two regularisers.
 ///
 /// A discriminator, told the class, learns with the GCN to tell equally many labelled nodes of each class
 /// from a generator's forgeries, which are kept near those nodes' neighbours. And a KL term aligns the
 /// diagonal Gaussians of the labelled and the unlabelled nodes.
 ///
 /// The defaults were chosen on Cora's validation nodes. At the authors' `alignment` of 0.7 it does much worse.
+///
+/// [Shi et al. 2020]: https://www.ijcai.org/proceedings/2020/398
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DrGcn {

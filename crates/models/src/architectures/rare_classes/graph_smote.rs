@@ -21,7 +21,7 @@ use crate::{
 /// The edges, and as many other pairs, on which a step estimates the edge loss.
 const SAMPLED_PAIRS: usize = 2048;
 
-/// GraphSMOTE (Zhao, Zhang and Wang 2021).
+/// GraphSMOTE ([Zhao, Zhang and Wang 2021](https://arxiv.org/abs/2103.08826)).
 ///
 /// One graph layer embeds the nodes. At each step, SMOTE on those embeddings fills each class with new
 /// nodes, and a bilinear scorer, trained to rebuild the edges, links each to its two parents' neighbours.

@@ -27,10 +27,12 @@ const FEATURE_LENGTH: f64 = 3.0;
 /// would leave the classifier untrained for thousands of epochs.
 const LENGTH: f32 = 16.0;
 
-/// RECT (Wang et al. 2021): two one-layer GCNs embed the nodes, and a linear classifier reads both.
+/// RECT ([Wang et al. 2021]): two one-layer GCNs embed the nodes, and a linear classifier reads both.
 ///
 /// One embedding U minimises ‖M − U·Uᵀ‖², with M = (P + P²) / 2 for the walk matrix P. From the other, a
 /// linear map predicts the mean features of a labelled node's class. The classifier trains neither.
+///
+/// [Wang et al. 2021]: https://arxiv.org/abs/2007.03545
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rect {

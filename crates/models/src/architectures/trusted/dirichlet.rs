@@ -16,8 +16,10 @@ use crate::{Architecture, Batch, Gcn, Input, Model, Output, Reader, Result, Shap
 /// Logits are kept this near 0 before they are exponentiated.
 const WIDEST_LOGIT: f32 = 30.0;
 
-/// Evidential deep learning (Sensoy et al. 2018) on a GCN: α = 1 + exp(logits). The novelty is the
+/// Evidential deep learning ([Sensoy et al. 2018]) on a GCN: α = 1 + exp(logits). The novelty is the
 /// vacuity, classes / Σ α.
+///
+/// [Sensoy et al. 2018]: https://arxiv.org/abs/1806.01768
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct EdlGcn {
@@ -55,8 +57,10 @@ impl Architecture for EdlGcn {
     }
 }
 
-/// A Dirichlet prior network (Malinin and Gales 2018) on a GCN: α = exp(logits). The novelty is the
+/// A Dirichlet prior network ([Malinin and Gales 2018]) on a GCN: α = exp(logits). The novelty is the
 /// entropy of α / Σ α. Unlike the original, it is shown no examples from outside the known classes.
+///
+/// [Malinin and Gales 2018]: https://arxiv.org/abs/1802.10501
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DpnGcn {

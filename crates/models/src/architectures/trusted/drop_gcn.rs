@@ -8,8 +8,10 @@ use crate::error::expect_count;
 use crate::predict::arrays::to_array;
 use crate::{Architecture, Checkpoint, FitContext, Gcn, Input, Model, Output, Result, Shape};
 
-/// Monte Carlo dropout (Gal and Ghahramani 2016) on a GCN. The probabilities are the mean of many
+/// Monte Carlo dropout ([Gal and Ghahramani 2016]) on a GCN. The probabilities are the mean of many
 /// passes with dropout left on, and the novelty is their entropy.
+///
+/// [Gal and Ghahramani 2016]: https://arxiv.org/abs/1506.02142
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DropGcn {

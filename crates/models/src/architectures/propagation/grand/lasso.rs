@@ -17,11 +17,13 @@ const WARM_UP: f32 = 50.0;
 const MOST_SAMPLED: usize = 1 << 16;
 
 /// A linear model of smoothed, standardised features, with [GRAND](super::Grand)'s consistency loss on a
-/// sample of the nodes. It follows the Pubmed recipe in the code of GRAND+ (Feng et al.).
+/// sample of the nodes. It follows the Pubmed recipe in the code of GRAND+ ([Feng et al.]).
 ///
 /// Each feature passes through two factors, its batch norm's scale and its weight. A strong L2 on both acts
 /// as an L1 on their product, which keeps the few features that tell the classes apart. The smoothed
 /// features are dense, and computed once.
+///
+/// [Feng et al.]: https://arxiv.org/abs/2203.06389
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GrandLasso {

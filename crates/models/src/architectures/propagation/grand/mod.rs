@@ -14,11 +14,13 @@ use crate::error::{expect_count, expect_share};
 use crate::model::stack::MOST_LAYERS;
 use crate::{Architecture, Batch, Batching, Input, Model, Output, Result, Shape, Training};
 
-/// GRAND (Feng et al. 2020): drops whole feature rows, averages Â⁰ … Â^K of the rest, and gives that to
+/// GRAND ([Feng et al. 2020]): drops whole feature rows, averages Â⁰ … Â^K of the rest, and gives that to
 /// an MLP. Each step draws several such views, and pulls them toward their sharpened mean on every node.
 ///
 /// Without batch norm, the first linear map comes before the propagation, which then moves `width` columns
 /// and not one per feature. So the features' own dropout comes before it too. The default is the paper's recipe for Cora.
+///
+/// [Feng et al. 2020]: https://arxiv.org/abs/2005.11079
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grand {
