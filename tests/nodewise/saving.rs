@@ -85,19 +85,31 @@ fn version_1_files_give_the_scores_that_they_always_did() {
     for model in
         built_in.chain(&Imbalance::NAMES).chain(&["label-propagation", "res-gcn", "res-sage", "structure"])
     {
-        let classifier = Classifier::load(fixture(&format!("{model}.nodewise"))).unwrap();
-        let found = classifier.predict(&classifier.read(&tree_files()).unwrap()).unwrap();
-        let expected = read_csv(&fixture(&format!("{model}.csv")));
-        assert_eq!(expected.len(), 1 + found.nodes());
-        for (node, row) in expected[1..].iter().enumerate() {
-            assert_eq!(found.class_names(node), [&row[1]]);
-            assert_eq!(found.candidate_names(node).join("|"), row[3]);
-            let numbers = [found.confidence(node), found.novelty(node)].into_iter();
-            let numbers = numbers.chain(found.probabilities().row(node).to_vec());
-            // Another processor may round differently.
-            for (number, text) in numbers.zip([&row[2], &row[4]].into_iter().chain(&row[6..])) {
-                assert_abs_diff_eq!(number, text.parse().unwrap(), epsilon = 1e-4);
-            }
+        assert_scores_as_saved(&fixture(model));
+    }
+}
+
+#[test]
+fn version_2_files_give_the_scores_that_they_always_did() {
+    for model in ["gcn", "fusion", "structure"] {
+        assert_scores_as_saved(&fixture("../version-2").join(model));
+    }
+}
+
+/// `stem` is the path of a saved model and of its predictions, without their extensions.
+fn assert_scores_as_saved(stem: &std::path::Path) {
+    let classifier = Classifier::load(stem.with_extension("nodewise")).unwrap();
+    let found = classifier.predict(&classifier.read(&tree_files()).unwrap()).unwrap();
+    let expected = read_csv(&stem.with_extension("csv"));
+    assert_eq!(expected.len(), 1 + found.nodes());
+    for (node, row) in expected[1..].iter().enumerate() {
+        assert_eq!(found.class_names(node), [&row[1]]);
+        assert_eq!(found.candidate_names(node).join("|"), row[3]);
+        let numbers = [found.confidence(node), found.novelty(node)].into_iter();
+        let numbers = numbers.chain(found.probabilities().row(node).to_vec());
+        // Another processor may round differently.
+        for (number, text) in numbers.zip([&row[2], &row[4]].into_iter().chain(&row[6..])) {
+            assert_abs_diff_eq!(number, text.parse().unwrap(), epsilon = 1e-4);
         }
     }
 }

@@ -13,7 +13,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use candle_core::backprop::GradStore;
-use candle_core::{Result, Tensor, TensorId};
+use candle_core::op::BackpropOp;
+use candle_core::{CpuStorage, Device, Result, Storage, Tensor, TensorId};
 
 use self::run::{Run, Slot, lock};
 use crate::Error;
@@ -109,7 +110,8 @@ pub(crate) fn record_consuming(
     let token = Node { edges, step: Some(step) }.token()?;
 
     let id = Arc::new(OnceLock::new());
-    let tensor = token.apply_op1(Delivery { result: Mutex::new(Some(result)), slot, id: id.clone() })?;
+    let delivery = Delivery { result: Mutex::new(Some(result)), slot, id: id.clone() };
+    let tensor = token.apply_op2(&anchor(token.device())?, delivery)?;
     id.get_or_init(|| tensor.id());
     lock(&LINKS).insert(tensor.id(), Link { tensor: token, slot, is_token: true });
     Ok(tensor)
@@ -188,13 +190,17 @@ fn due(run: &Run, slot: Slot) -> Result<Gradient> {
     run.take(slot).ok_or_else(|| Error::Value("a gradient went missing in backward()".into()).into())
 }
 
-/// An op that does nothing but own a run.
+/// The identity, which owns a run for as long as its result lives.
 struct Keeper(#[expect(dead_code, reason = "it is only held")] Arc<Run>);
 
-/// The empty gradient to give candle for `token`. Since candle holds it until the token's turn, or until it
-/// fails, it keeps the run alive for just as long as a gradient waits there. `backward_once` owns its run.
-fn ticket(token: &Tensor, run: &Arc<Run>) -> Result<Tensor> {
-    if run.is_once() { Ok(token.detach()) } else { token.apply_op1(Keeper(run.clone())) }
+/// A constant of one value, which is never read. A plain `backward()` gives it a [`Keeper`] as its gradient.
+/// candle drops that if it fails, and so the run with all that waits there.
+fn anchor(device: &Device) -> Result<Tensor> {
+    let storage = match device {
+        Device::Cuda(card) => Storage::Cuda(crate::cuda::allocate(card, 1)?),
+        _ => Storage::Cpu(CpuStorage::F32(vec![0.0])),
+    };
+    Ok(Tensor::from_storage(storage, 1, BackpropOp::none(), false))
 }
 
 /// A token with up to three edges. One without a step only relays further inputs.
@@ -214,12 +220,12 @@ impl Node {
     }
 
     /// Runs the step, and gives candle what it expects along each edge.
-    fn backward<const EDGES: usize>(&self, run: &Arc<Run>) -> Result<[Option<Tensor>; EDGES]> {
+    fn backward<const EDGES: usize>(&self, run: &Run, empty: &Tensor) -> Result<[Option<Tensor>; EDGES]> {
         self.step.as_ref().map(|step| step.run(run)).transpose()?;
         let mut gradients = [const { None }; EDGES];
         for (for_candle, Link { tensor, slot, is_token }) in gradients.iter_mut().zip(&self.edges) {
             if *is_token {
-                *for_candle = Some(ticket(tensor, run)?);
+                *for_candle = Some(empty.clone());
                 continue;
             }
             let is_direct = run.is_once() && tensor.is_variable();

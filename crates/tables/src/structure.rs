@@ -17,12 +17,13 @@ const SIDE_WIDTH: u32 = 2 + DEGREE_BINS;
 /// others. Neighbours are known by id; one that the first graph lacked counts toward the degree only.
 ///
 /// ```
+/// use nodewise_graph::{Direction, Graph};
 /// use nodewise_tables::Structure;
 ///
-/// let cora = nodewise_datasets::cora()?;
-/// let structure = Structure::fit(cora.graph(), None)?;
-/// let features = structure.features(cora.graph(), None)?;
-/// let arrival = structure.row([("0", 1.0), ("14", 1.0)], [])?;
+/// let graph = Graph::from_edges(4, &[(0, 1), (1, 2), (2, 0), (2, 3)], Direction::Undirected)?;
+/// let structure = Structure::fit(&graph, None)?;
+/// let features = structure.features(&graph, None)?;
+/// let arrival = structure.row([("0", 1.0), ("2", 1.0)], [])?;
 /// assert_eq!(arrival.width(), features.width());
 /// # Ok::<(), nodewise_tables::Error>(())
 /// ```

@@ -140,7 +140,7 @@ fn a_model_knows_the_nodes_that_it_was_fitted_to() {
     let mut expected = vec![true; 500];
     classifier.evaluation().split.test.iter().for_each(|&node| expected[node as usize] = false);
     expected.resize(700, false);
-    let older = |row: usize, age: &str| if row % 2 == 0 { "99" } else { age }.into();
+    let older = |row: usize, age: &str| if row.is_multiple_of(2) { "99" } else { age }.into();
     assert_eq!(known(Accounts::new(700, 0).changed("age", older)), expected);
     assert_eq!(known(Accounts::new(700, 1)), [false; 700]);
 }

@@ -82,7 +82,8 @@ fn a_build_without_cuda_says_how_to_get_it() {
 fn labels_that_teach_nothing_are_refused_by_their_column() {
     let desk = Desk::new();
     desk.write("edges.csv", "source,target\n0,1\n");
-    let labels: [(fn(usize) -> String, _, _); 3] = [
+    type Label = fn(usize) -> String;
+    let labels: [(Label, _, _); 3] = [
         (|_| String::new(), 1, r#""label" is empty"#),
         (|row| ["fraud", "", "Fraud"][row % 3].into(), 1, r#""label" holds only one class"#),
         (|row| format!("{row}.5"), 2, "like a quantity"),

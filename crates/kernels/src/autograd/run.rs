@@ -55,7 +55,8 @@ impl Run {
     pub fn of(node: &Tensor, gradient: &Tensor) -> Arc<Self> {
         let frame = std::ptr::from_ref(gradient).addr();
         let is_it = |run: &Arc<Self>| match run.frame.get() {
-            Some(&own) => own == frame,
+            // An idle run may be that of an earlier call, whose gradients the caller still holds.
+            Some(&own) => own == frame && (run.is_once() || !run.is_idle()),
             None => run.once.as_ref().is_some_and(|nodes| nodes.contains(&node.id())),
         };
         let known = RUNS.with_borrow(|runs| runs.iter().rev().filter_map(Weak::upgrade).find(is_it));
@@ -75,6 +76,11 @@ impl Run {
 
     pub fn is_once(&self) -> bool {
         self.once.is_some()
+    }
+
+    /// Whether no gradient waits in it.
+    pub fn is_idle(&self) -> bool {
+        lock(&self.waiting).is_empty()
     }
 
     /// Adds a part to the gradient in `slot`.

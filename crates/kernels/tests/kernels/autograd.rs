@@ -99,6 +99,7 @@ fn interrupted(
 #[test]
 fn a_failed_backward_leaves_nothing_for_the_next() {
     let (x, shared) = doubled();
+    let _earlier = shared.sum_all().unwrap().backward().unwrap();
     assert!(interrupted(&shared, 10.0, || candle_core::bail!("no")).backward().is_err());
     assert_eq!(gradient(&interrupted(&shared, 1.0, || Ok(())), &x), [6.0, 6.0]);
 }

@@ -105,7 +105,7 @@ impl Notation {
                     {
                         return ambiguous(
                             cell,
-                            "has two readings; choose with Decimal::Point or Decimal::Comma",
+                            "has two readings; choose with Options::decimal = Point or Options::decimal = Comma",
                         );
                     }
                     _ => style.usual_decimal.unwrap_or(*decimal),
@@ -122,7 +122,7 @@ impl Notation {
                     Evidence::Ambiguous(cell) if order.is_none() => {
                         return ambiguous(
                             cell,
-                            "has two readings; choose with DateOrder::DayFirst or DateOrder::MonthFirst",
+                            "has two readings; choose with Options::dates = DayFirst or Options::dates = MonthFirst",
                         );
                     }
                     _ => *order,

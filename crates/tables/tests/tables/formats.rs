@@ -72,7 +72,7 @@ fn edge_columns_are_found_by_name_or_position() {
 }
 
 #[test]
-fn ambiguities_name_their_flag() {
+fn ambiguities_name_their_option() {
     let cases = [
         ("a,b\nx,1\ny,2\n", NO_EDGES, "Options::id", r#""id": "a""#),
         ("id,node\nx,1\ny,2\n", NO_EDGES, "Options::id", r#""id": "node""#),

@@ -182,16 +182,21 @@ impl Model for Spreader {
                     .into(),
             ));
         }
-        self.run(input, &self.known, pass)
+        self.run(input, &self.known, |base| base.forward(input, pass))
     }
 
     fn dry_run(&self, input: &Input) -> Result<Output> {
-        self.run(input, &Known { graph: 0, nodes: vec![0], classes: vec![0] }, &mut Pass::evaluation())
+        self.run(input, &Known { graph: 0, nodes: vec![0], classes: vec![0] }, |base| base.dry_run(input))
     }
 }
 
 impl Spreader {
-    fn run(&self, input: &Input, known: &Known, pass: &mut Pass) -> Result<Output> {
+    fn run(
+        &self,
+        input: &Input,
+        known: &Known,
+        predict: impl FnOnce(&dyn Model) -> Result<Output>,
+    ) -> Result<Output> {
         let (graph, device) = (input.graph.graph(), input.features.device());
         let mut class_of = vec![None; graph.nodes()];
         for (&node, &class) in known.nodes.iter().zip(&known.classes) {
@@ -208,7 +213,7 @@ impl Spreader {
         let mut start = labels.clone();
         if let Some(base) = &self.base {
             let is_known = labels.sum_keepdim(1)?;
-            let predicted = softmax(&base.forward(input, pass)?.logits)?;
+            let predicted = softmax(&predict(base.as_ref())?.logits)?;
             let errors = (&labels - predicted.broadcast_mul(&is_known)?)?;
             let mean_error = select_rows(&errors, &known.nodes)?.abs()?.sum(1)?.mean_all()?;
             // Each node's correction is scaled to the size of a training node's mean error.
