@@ -52,9 +52,7 @@ def peer(folder: Path, workload: str, variant: str, *options: object) -> Result:
 
 
 def ours(program: str, workload: str, *options: object) -> Result:
-    return run(
-        Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / program, workload, *options
-    )
+    return run(Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / program, workload, *options)
 
 
 def time_peers(folder: Path, workload: str, variants: list[str]) -> list[Result]:
@@ -117,7 +115,9 @@ def main() -> None:
 
     install(args.peers)
     subprocess.run(
-        ["cargo", "build", "--release", "--workspace", "--bin", "step_time", "--bin", "step_time_system"], cwd=ROOT, check=True
+        ["cargo", "build", "--release", "--workspace", "--bin", "step_time", "--bin", "step_time_system"],
+        cwd=ROOT,
+        check=True,
     )
     rows, unlike = [], []
     for workload in args.workloads:

@@ -31,7 +31,9 @@ def main() -> None:
         subprocess.run([sys.executable, "-m", "venv", args.peers / "pyg"], check=True)
     packages = f"{REQUIREMENTS['pyg']} {FURTHER_PEERS}".split()
     subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
-    subprocess.run(["cargo", "build", "--release", "--workspace", "--bin", "nodewise", "--bin", "part_time"], cwd=ROOT, check=True)
+    subprocess.run(
+        ["cargo", "build", "--release", "--workspace", "--bin", "nodewise", "--bin", "part_time"], cwd=ROOT, check=True
+    )
     environment = os.environ | {"PYTHONPATH": str(ROOT / "bench")}
     sys.exit(subprocess.call([python, "-B", "-W", "ignore", "-m", "parts.table", *args.parts], env=environment))
 

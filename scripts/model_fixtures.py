@@ -16,8 +16,9 @@ FEATURES = ["height", "soil", "evergreen", "planted", "notes", "pests"]
 # Narrower than their defaults, so that the files stay small.
 NARROW = "appnp deeper-gcn drgcn gcnrn graph-smote jknet mlp rect res-gcn res-sage sage".split()
 OTHERS = (
-    "auto cheb correct-and-smooth dpn-gcn drop-gcn edl-gcn fast-gcn gat gcn-mm gdr grand grand-lasso open-set san trusted "
-    "over-sampling under-sampling bootstrap re-weight smote embed-smote balanced-softmax bagging self-training"
+    "auto cheb correct-and-smooth dpn-gcn drop-gcn edl-gcn fast-gcn gat gcn-mm gdr grand grand-lasso open-set "
+    "san trusted over-sampling under-sampling bootstrap re-weight smote embed-smote balanced-softmax bagging "
+    "self-training"
 ).split()
 
 

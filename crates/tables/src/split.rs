@@ -100,7 +100,7 @@ impl SplitColumns {
             let name = name_words(&names[index]);
             let may_be = match values.len() {
                 2 | 3 if name == ["split"] || name == ["is", "test"] => true,
-                2..=6 => has(0) && (has(1) || has(2)),
+                2..=6 => (0..3).filter(|&part| has(part)).count() + usize::from(name == ["split"]) > 1,
                 _ => false,
             };
             ensure!(

@@ -104,3 +104,10 @@ fn an_undated_edge_is_as_late_as_its_later_node() {
     assert_refused(counts("source,target,when\n0,1,2020-01-01\n"), &["other units", "Options::ignore"]);
     assert_refused(counts("source,target,time,step\n0,1,1,2\n"), &["could date the edges"]);
 }
+
+#[test]
+fn a_split_with_an_unknown_word_for_training_is_not_passed_over() {
+    let parts = ["fit", "Fit ", "learn", "valid", "test"];
+    let nodes = super::table("id,label,part", 40, |row| format!("n{row},c{},{}", row % 2, parts[row % 5]));
+    super::assert_refused(super::read(nodes, super::NO_EDGES, ""), &["\"part\" looks like a split"]);
+}
