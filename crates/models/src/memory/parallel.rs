@@ -13,7 +13,8 @@ pub(crate) fn is_large(graph: &Graph) -> bool {
 }
 
 /// `run(0)` to `run(count - 1)`, in order. On a small graph they go side by side, whatever memory
-/// that takes; [`Memory::repeat`] keeps within a limit.
+/// that takes; [`Memory::repeat`](crate::Memory::repeat)
+/// keeps within a limit.
 pub fn repeat<T: Send, E: Send>(
     graph: &Graph,
     count: usize,

@@ -13,7 +13,8 @@ use crate::imbalance::class_loss::ClassLoss;
 use crate::model::architecture::builder_of;
 use crate::{Architecture, Batch, Error, Input, Model, Output, Result, Shape, Task, Training};
 
-/// A model in training, for those who drive the epochs themselves. [`FitContext::train`] runs on it.
+/// A model in training, for those who drive the epochs themselves.
+/// [`FitContext::train`](crate::FitContext::train) runs on it.
 pub struct Trainer {
     model: Box<dyn Model>,
     /// The same model on the same storage, recording no gradients.

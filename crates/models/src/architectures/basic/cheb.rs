@@ -7,8 +7,8 @@ use crate::model::stack::MOST_LAYERS;
 use crate::{Architecture, Model, Result, Shape, Stack};
 
 /// ChebNet ([Defferrard et al. 2016]), sized as by [Kipf and Welling (2017)]: a stack of [`ChebConv`] with ReLU.
-/// [Defferrard et al. 2016]: https://arxiv.org/abs/1606.09375
 ///
+/// [Defferrard et al. 2016]: https://arxiv.org/abs/1606.09375
 /// [Kipf and Welling (2017)]: https://arxiv.org/abs/1609.02907
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
