@@ -62,7 +62,7 @@ fn check_arrivals(models: &[&str], columns: usize, weighted: bool, directed: boo
         true => arrival.weighted_edge(&edge[0], &edge[1], edge[2].parse().unwrap()),
         false => arrival.edge(&edge[0], &edge[1]),
     });
-    // Checkpoint on the later tables, structural features know the arrival's id; on the earlier, they do not.
+    // Trained on the later tables, structural features know the arrival's id; on the earlier, they do not.
     for training in [&before, &after] {
         let tables = Tables::read(&Options { directed, ..training.clone() }).unwrap();
         for model in models {

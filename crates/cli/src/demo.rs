@@ -16,7 +16,7 @@ pub fn run(out: &mut impl Write) -> Result<()> {
     let classifier = Classifier::builder().model(Gcn::default()).fit(&cora)?;
     let (split, seconds) = (&classifier.evaluation().split, start.elapsed().as_secs_f64());
     let test = classifier.evaluation().test.as_ref().context("the split has no test nodes")?;
-    writeln!(out, "Checkpoint a GCN on {} papers in {seconds:.2} s.", split.train.len())?;
+    writeln!(out, "Trained a GCN on {} papers in {seconds:.2} s.", split.train.len())?;
     writeln!(out, "Test accuracy on {} other papers: {:.1}%\n", test.nodes, 100.0 * test.accuracy)?;
 
     let (predictions, truth) = (classifier.predict(&cora)?, cora.labels().as_single().unwrap_or_default());
