@@ -272,7 +272,9 @@ impl<'a> Study<'a> {
             let runs = self.train(&JkNet { layers, jump, ..JkNet::default() }.into())?;
             table.cell(method, "accuracy", accuracies(&runs), Some(paper))?;
         }
-        Ok(())
+        // One setting for both graphs, chosen on their validation nodes.
+        let tuned = Recipe::new(JkNet { layers: 2, width: 64, ..JkNet::default() }).with("epochs", "600")?;
+        table.cell("jknet tuned", "accuracy", accuracies(&self.train(&tuned)?), None).map(drop)
     }
 }
 

@@ -58,7 +58,8 @@ onload = () => {
     foreign: all("script, img, link, iframe, [src], [href], [onerror]").length,
     charts: all("svg").filter(chart => chart.getBoundingClientRect().width > 400).length,
     matrix: all(".matrix tbody tr").length,
-    classes: all("section:nth-of-type(2) tbody tr").length,
+    classes: all("section").find(part => part.querySelector("h2").textContent === "Classes")
+      .querySelectorAll("tbody tr").length,
     spills: page.documentElement.scrollWidth > page.documentElement.clientWidth,
     whole: all("bdi").every(name => name.title === name.textContent),
   });

@@ -8,16 +8,6 @@ pub enum Error {
     /// The members' tables have no columns, or a saved fusion has no measures.
     #[error("there are no classes to fuse")]
     NoClasses,
-    /// Two sizes that must agree do not.
-    #[error("expected {expected} {what}, found {found}")]
-    Size {
-        /// What was counted.
-        what: &'static str,
-        /// The count needed.
-        expected: usize,
-        /// The count found.
-        found: usize,
-    },
     /// The members' tables differ in shape.
     #[error("member {member} has (nodes, classes) = {found:?}, but member 0 has {expected:?}")]
     Shape {
@@ -36,9 +26,9 @@ pub enum Error {
         /// What is wrong.
         fault: nodewise_metrics::Error,
     },
-    /// The validation labels do not suit the members' tables.
+    /// A size is wrong, or the validation labels do not suit the members' tables.
     #[error(transparent)]
-    Truth(#[from] nodewise_metrics::Error),
+    Input(#[from] nodewise_metrics::Error),
     /// A number is out of its range.
     #[error("{what} {index} is {value}; it must be {range}")]
     Range {
@@ -77,10 +67,6 @@ pub enum Error {
 
 /// The result of this crate's fallible functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-pub(crate) fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<()> {
-    (expected == found).then_some(()).ok_or(Error::Size { what, expected, found })
-}
 
 pub(crate) fn expect_members(count: usize) -> Result<()> {
     (1..=crate::MAX_MEMBERS).contains(&count).then_some(()).ok_or(Error::Members(count))

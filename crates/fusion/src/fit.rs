@@ -11,7 +11,7 @@ impl Rule {
     pub fn fit(self, members: &[ArrayView2<f32>], truth: Truth) -> Result<Fusion> {
         let fixed = self.fixed_measure(members.len())?;
         let classes = match truth.check(members) {
-            Err(Error::Truth(nodewise_metrics::Error::Empty(_))) if fixed.is_some() => members[0].ncols(),
+            Err(Error::Input(nodewise_metrics::Error::Empty(_))) if fixed.is_some() => members[0].ncols(),
             shape => shape?.1,
         };
         let measures = match (fixed, self) {

@@ -1,4 +1,5 @@
 use ndarray::{Array2, ArrayView2, s};
+use nodewise_metrics::check::expect_size;
 use nodewise_metrics::check::is_probability;
 use nodewise_metrics::{THRESHOLD, argmax};
 use pulp::{Arch, Simd, WithSimd};
@@ -6,7 +7,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::cells::CellMeasures;
-use crate::error::{Error, Result, expect_size};
+use crate::error::{Error, Result};
 use crate::input::{check_members, check_shapes};
 use crate::{Measure, Rule};
 

@@ -1,8 +1,9 @@
 use ndarray::Array2;
+use nodewise_metrics::check::expect_size;
 use serde::{Deserialize, Serialize};
 
 use crate::Rule;
-use crate::error::{Error, Result, expect_all, expect_fractions, expect_members, expect_size};
+use crate::error::{Error, Result, expect_all, expect_fractions, expect_members};
 use crate::lambda;
 
 /// Densities below this count as 0, which keeps λ finite; sums this near 1 count as 1.

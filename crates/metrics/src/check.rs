@@ -1,5 +1,7 @@
 //! The checks that the metrics make of their input, for other code that takes the same input.
 
+use std::borrow::Cow;
+
 use ndarray::{ArrayView1, ArrayView2};
 
 use crate::{Error, Result};
@@ -45,8 +47,8 @@ pub(crate) fn same_rows(predicted: usize, actual: usize) -> Result<()> {
 }
 
 /// Refuses another number of `what` than the expected one.
-pub fn expect_size(what: &'static str, expected: usize, found: usize) -> Result<()> {
-    if expected == found { Ok(()) } else { Err(Error::Size { what, expected, found }) }
+pub fn expect_size(what: impl Into<Cow<'static, str>>, expected: usize, found: usize) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::Size { what: what.into(), expected, found }) }
 }
 
 pub(crate) fn not_empty(what: &'static str, count: usize) -> Result<()> {

@@ -9,7 +9,7 @@ pub enum Error {
     #[error("expected {expected} {what}, found {found}")]
     Size {
         /// What was counted.
-        what: &'static str,
+        what: std::borrow::Cow<'static, str>,
         /// The count needed.
         expected: usize,
         /// The count found.

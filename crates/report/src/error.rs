@@ -7,16 +7,9 @@ pub enum Error {
     /// There is nothing to show.
     #[error("there are no {0} to show")]
     Empty(&'static str),
-    /// Two sizes that must agree do not.
-    #[error("expected {expected} {what}, found {found}")]
-    Size {
-        /// What was counted.
-        what: String,
-        /// The count needed.
-        expected: usize,
-        /// The count found.
-        found: usize,
-    },
+    /// Two inputs differ in size.
+    #[error(transparent)]
+    Input(#[from] nodewise_metrics::Error),
     /// A value is NaN, infinite or past 10³⁰⁰, or is not above 0 on a logarithmic axis.
     #[error("{place} holds {value:e}, which has no place on the plot")]
     Value {
@@ -48,10 +41,6 @@ impl From<DrawingAreaErrorKind<std::io::Error>> for Error {
 
 /// The result of this crate's fallible functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-pub(crate) fn expect_size(what: impl Into<String>, expected: usize, found: usize) -> Result<()> {
-    (expected == found).then_some(()).ok_or_else(|| Error::Size { what: what.into(), expected, found })
-}
 
 pub(crate) fn expect_plottable(value: f64, place: impl FnOnce() -> String) -> Result<()> {
     (value.abs() <= 1e300).then_some(()).ok_or_else(|| Error::Value { place: place(), value })

@@ -10,7 +10,9 @@ use ndarray::Array2;
 use nodewise_metrics::{Reliability, Summary};
 
 use self::html::{section, text};
-use crate::error::{Result, expect_size};
+use nodewise_metrics::check::expect_size;
+
+use crate::error::Result;
 use crate::{LineChart, ScatterMap};
 
 /// Everything that the page shows. A part with nothing in it is left out.

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 
 use nodewise_metrics::Summary;
+use nodewise_metrics::check::expect_size;
 
 use super::html::{framed, name, percent, section, table, text};
 use super::{Page, PartScores};
 use crate::LineChart;
-use crate::error::{Result, expect_size};
+use crate::error::Result;
 
 /// The most classes in the confusion matrix. The others share a row and a column.
 const MATRIX_CLASSES: usize = 20;

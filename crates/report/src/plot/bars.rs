@@ -1,10 +1,11 @@
+use nodewise_metrics::check::expect_size;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::axis::{Axis, short};
 use super::canvas::{self, Captions, PIXEL, PLOT_WIDTH, TEXT};
 use super::colours::colour;
-use crate::error::{Error, Result, expect_plottable, expect_size};
+use crate::error::{Error, Result, expect_plottable};
 
 /// The share of a group's width that its bars fill.
 const FILL: f64 = 0.8;

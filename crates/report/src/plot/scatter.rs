@@ -1,12 +1,13 @@
 use std::cmp::Reverse;
 
 use ndarray::ArrayView2;
+use nodewise_metrics::check::expect_size;
 use plotters::prelude::*;
 
 use super::axis::Axis;
 use super::canvas::{self, Captions, LEGEND_ROWS, PIXEL, PLOT_HEIGHT, PLOT_WIDTH};
 use super::colours::{GREY, colour};
-use crate::error::{Error, Result, expect_plottable, expect_size};
+use crate::error::{Error, Result, expect_plottable};
 
 /// Points coloured by class, at one scale in both directions and without axes.
 ///
