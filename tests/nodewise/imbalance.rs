@@ -7,14 +7,10 @@ use nodewise::graph::{Dataset, Direction, Graph, Labels, Split};
 use nodewise::kernels::VectorPath;
 use nodewise::models::deepwalk::DeepWalk;
 use nodewise::models::imbalance::{Imbalance, cut_classes, is_skewed, minority_split, rarest_label};
-use nodewise::models::{Gcn, Monitor, Recipe, Task, Trainer};
+use nodewise::models::{Gcn, Monitor, Task, Trainer};
 use nodewise::ndarray::{Array2, array};
 
-fn recipe(name: &str, settings: &[(&str, &str)]) -> Recipe {
-    settings
-        .iter()
-        .fold(Recipe::named(name).unwrap(), |recipe, (key, value)| recipe.with(key, value).unwrap())
-}
+use crate::training::recipe;
 
 /// Three classes of equal size, with this many training nodes each.
 fn planted(train: [usize; 3]) -> (Dataset, Split) {

@@ -13,14 +13,10 @@ use nodewise::models::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::training::recipe;
+
 fn data() -> Dataset {
     Planted { nodes: 160, ..Planted::default() }.generate(0).unwrap()
-}
-
-fn recipe(name: &str, settings: &[(&str, &str)]) -> Recipe {
-    settings
-        .iter()
-        .fold(Recipe::named(name).unwrap(), |recipe, (key, value)| recipe.with(key, value).unwrap())
 }
 
 fn fit(recipe: &Recipe, data: &Dataset) -> Fitted {

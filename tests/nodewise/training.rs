@@ -16,7 +16,7 @@ fn planted() -> Dataset {
     Planted { nodes: 300, ..Planted::default() }.generate(0).unwrap()
 }
 
-fn recipe(name: &str, settings: &[(&str, &str)]) -> Recipe {
+pub fn recipe(name: &str, settings: &[(&str, &str)]) -> Recipe {
     settings
         .iter()
         .fold(Recipe::named(name).unwrap(), |recipe, (key, value)| recipe.with(key, value).unwrap())
