@@ -145,6 +145,8 @@ impl<'a> Study<'a> {
         let recipe = match model {
             UNDERTRAINED => return Ok(self.recipe("sage")?.with("epochs", "5")?),
             "jknet" => Recipe::named(model)?.with("layers", "3")?.with("learning_rate", "0.01")?,
+            // Its validation accuracy on Pubmed is still rising after 200 epochs.
+            "gcnrn" if self.benchmark == Pubmed => Recipe::named(model)?.with("epochs", "600")?,
             _ => Recipe::named(model)?,
         };
         let changes: &[_] = match self.benchmark {

@@ -131,7 +131,7 @@ impl<'a> ClassifierBuilder<'a> {
         let seed = self.seed.wrapping_add(self.run as u64);
         let calibration = set_aside(&mut split, seed);
         let mut caveats = Vec::new();
-        if dataset.splits().is_empty() && !groups.is_empty() {
+        if !groups.is_empty() {
             caveats.push(Caveat::Copies { nodes: groups.iter().map(Vec::len).sum(), groups: groups.len() });
         }
 

@@ -91,7 +91,7 @@ impl FeatureSource {
 pub(crate) fn bytes_of_copy(features: &Features) -> usize {
     match features.view() {
         FeatureView::Dense(dense) => dense.len() * size_of::<f32>(),
-        // Its lists grow by doubling.
+        // The sparse copy's lists grow by doubling.
         FeatureView::Sparse(_) => 2 * features.bytes(),
     }
 }

@@ -20,7 +20,7 @@ use crate::classifier::periods::View;
 #[serde(deny_unknown_fields)]
 pub(crate) struct Baseline {
     pub(super) nodes: usize,
-    /// One for each block of features.
+    /// A distribution for each block of features.
     blocks: Vec<Distribution>,
     ranges: Vec<Ranges>,
     pub(super) edges: Edges,

@@ -22,9 +22,9 @@ const FEWEST_EDGES: usize = 8;
 #[serde(deny_unknown_fields)]
 pub(super) struct Edges {
     direction: Direction,
-    /// The mean over the nodes that hear from any.
+    /// The mean in-degree of the nodes that have an incoming edge.
     degree: f32,
-    /// The median, if there are weights.
+    /// The median weight, if there are weights.
     weight: Option<f32>,
     /// ln(Σ in-degree² / Σ out-degree²): above 0 where hubs receive, and below where they send.
     lean: f32,

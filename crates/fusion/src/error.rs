@@ -34,7 +34,7 @@ pub enum Error {
     Range {
         /// What kind of number it is.
         what: &'static str,
-        /// Its position.
+        /// The value's position.
         index: usize,
         /// The number.
         value: f64,

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {
-    /// Their mean.
+    /// The mean of the probabilities.
     Mean,
     /// Their mean, weighted by each member's validation accuracy.
     WeightedMean,
-    /// The highest.
+    /// The highest probability.
     Max,
     /// The members' votes, plus half their mean probability: too little to outweigh a vote, but it
     /// breaks ties and ranks the nodes.

@@ -30,7 +30,7 @@ pub enum Error {
         from: u32,
         /// The edge's target.
         to: u32,
-        /// Its weight.
+        /// The edge's weight.
         weight: f32,
     },
     /// A feature is NaN or infinite.
@@ -48,7 +48,7 @@ pub enum Error {
     Class {
         /// The node.
         node: usize,
-        /// Its class.
+        /// The node's class.
         class: u32,
         /// The number of classes.
         classes: usize,

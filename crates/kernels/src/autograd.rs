@@ -3,8 +3,8 @@
 //! A plain custom op takes at most three inputs, keeps them all alive, and costs a buffer of zeros
 //! and an addition for each. So here an op's node in candle's graph is an empty *token*, and the
 //! result hangs off that token. When one op feeds another, the second links to the first's token and
-//! leaves its gradient in the first's [`Slot`] of the current [`Run`]: candle only orders the calls. Any other code sees an
-//! ordinary tensor.
+//! leaves its gradient in the first's [`Slot`] of the current [`Run`]: candle only orders the calls. Any other
+//! code sees an ordinary tensor.
 
 mod custom_ops;
 mod run;
@@ -196,11 +196,14 @@ struct Keeper(#[expect(dead_code, reason = "it is only held")] Arc<Run>);
 /// A constant of one value, which is never read. A plain `backward()` gives it a [`Keeper`] as its gradient.
 /// candle drops that if it fails, and so the run with all that waits there.
 fn anchor(device: &Device) -> Result<Tensor> {
-    let storage = match device {
-        Device::Cuda(card) => Storage::Cuda(crate::cuda::allocate(card, 1)?),
-        _ => Storage::Cpu(CpuStorage::F32(vec![0.0])),
-    };
-    Ok(Tensor::from_storage(storage, 1, BackpropOp::none(), false))
+    static ON_CPU: LazyLock<Tensor> = LazyLock::new(|| constant(Storage::Cpu(CpuStorage::F32(vec![0.0]))));
+    fn constant(storage: Storage) -> Tensor {
+        Tensor::from_storage(storage, 1, BackpropOp::none(), false)
+    }
+    Ok(match device {
+        Device::Cuda(card) => constant(Storage::Cuda(crate::cuda::allocate(card, 1)?)),
+        _ => ON_CPU.clone(),
+    })
 }
 
 /// A token with up to three edges. One without a step only relays further inputs.

@@ -34,7 +34,7 @@ pub enum Error {
          CUDA_VISIBLE_DEVICES does not hide it, or use the CPU"
     )]
     NoCudaDevice {
-        /// Its number.
+        /// The GPU's number.
         ordinal: usize,
         /// What the driver said.
         cause: String,

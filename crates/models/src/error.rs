@@ -92,7 +92,7 @@ pub(crate) fn expect_at_least_0(setting: &str, factor: f32) -> Result<()> {
     Err(Error::Setting(format!("{setting} must be finite and at least 0; got {factor}")))
 }
 
-/// Such as `1.25 GB`.
+/// A count of bytes in a readable unit, such as `1.25 GB`.
 pub(crate) fn in_words(bytes: usize) -> String {
     match bytes as f64 {
         bytes @ 1e9.. => format!("{:.2} GB", bytes / 1e9),

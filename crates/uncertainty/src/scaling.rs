@@ -25,7 +25,7 @@ pub enum Scaling {
         power: f64,
         /// Above 1, it makes the model less sure.
         temperature: f64,
-        /// One per class.
+        /// A bias for each class.
         biases: Vec<f64>,
     },
     /// Any number of labels per node, each as sigmoid(logit / temperature + bias).

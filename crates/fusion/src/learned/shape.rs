@@ -15,7 +15,7 @@ pub(super) struct Shape {
 #[derive(Clone, Copy)]
 pub(super) struct Rung {
     pub(super) member: u16,
-    /// Its score, less the next one down.
+    /// The member's score, less the next lower score.
     pub(super) gap: f32,
 }
 

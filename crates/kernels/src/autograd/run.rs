@@ -4,11 +4,10 @@
 //! one result cannot mix. Calls may even nest: a rayon thread that waits inside one can take up another.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
-use candle_core::{Result, Tensor, TensorId};
+use candle_core::{Result, Tensor};
 
 use crate::gradient::Gradient;
 use crate::ops::rows::sum::sum;
@@ -38,8 +37,8 @@ pub(super) struct Run {
     /// candle lends every op its gradient from one local variable, whose address tells its calls apart.
     frame: OnceLock<usize>,
     waiting: Mutex<Vec<(Slot, Gradient)>>,
-    /// Under `backward_once`, the nodes of its graph.
-    once: Option<HashSet<TensorId>>,
+    /// Under `backward_once`, the loss.
+    once: Option<Tensor>,
     /// Under `backward_once`, variables with their gradients, which so skip candle's buffer of zeros.
     pub direct: Mutex<Vec<(Tensor, Tensor)>>,
 }
@@ -47,8 +46,7 @@ pub(super) struct Run {
 impl Run {
     /// The run of `backward_once` on `loss`, which is about to start.
     pub fn once(loss: &Tensor) -> Arc<Self> {
-        let nodes = loss.sorted_nodes().into_iter().map(Tensor::id).collect();
-        Self { once: Some(nodes), ..Self::default() }.register()
+        Self { once: Some(loss.clone()), ..Self::default() }.register()
     }
 
     /// The run in which candle gives `node` this `gradient`, which must be the very reference that it lends.
@@ -57,7 +55,9 @@ impl Run {
         let is_it = |run: &Arc<Self>| match run.frame.get() {
             // An idle run may be that of an earlier call, whose gradients the caller still holds.
             Some(&own) => own == frame && (run.is_once() || !run.is_idle()),
-            None => run.once.as_ref().is_some_and(|nodes| nodes.contains(&node.id())),
+            None => run.once.as_ref().is_some_and(|loss| {
+                loss.id() == node.id() || loss.sorted_nodes().iter().any(|other| other.id() == node.id())
+            }),
         };
         let known = RUNS.with_borrow(|runs| runs.iter().rev().filter_map(Weak::upgrade).find(is_it));
         let run = known.unwrap_or_else(|| Self::default().register());

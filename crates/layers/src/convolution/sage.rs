@@ -11,7 +11,7 @@ use crate::{Block, GraphLayer, Linear, NodeRows, Pass, activated};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Aggregator {
-    /// Their mean, weighted in a weighted graph.
+    /// The neighbours' mean, weighted in a weighted graph.
     #[default]
     Mean,
     /// The same mean over the node and its sources, with no term for the node alone.

@@ -1,8 +1,8 @@
 use candle_core::{Device, Tensor};
-use nodewise_kernels::binary_cross_entropy;
 
+use super::loss::Loss;
 use crate::imbalance::class_loss::ClassLoss;
-use crate::{Input, Labelled, Result, Task};
+use crate::{Input, Labelled, Result, Target, Task};
 
 /// What one step works on: an input, and the labels of some of its rows.
 #[derive(Debug, Clone)]
@@ -16,28 +16,14 @@ pub struct Batch {
 pub(crate) struct Truth {
     pub rows: Vec<u32>,
     pub labelled: Labelled,
-    labels: LossLabels,
+    loss: Loss,
     pub class_loss: ClassLoss,
-}
-
-/// The labels as the losses take them.
-#[derive(Debug, Clone)]
-enum LossLabels {
-    Classes(Vec<u32>),
-    Members(Tensor),
 }
 
 impl Truth {
     pub fn new(rows: Vec<u32>, labelled: Labelled, device: &Device) -> Result<Self> {
-        let labels = match labelled.labels().as_multi() {
-            None => LossLabels::Classes(labelled.classes()),
-            Some(members) => LossLabels::Members(Tensor::from_vec(
-                members.iter().map(|&member| f32::from(member)).collect(),
-                members.dim(),
-                device,
-            )?),
-        };
-        Ok(Self { rows, labelled, labels, class_loss: ClassLoss::default() })
+        let loss = Target::of(labelled.labels()).loss(&labelled, device)?;
+        Ok(Self { rows, labelled, loss, class_loss: ClassLoss::default() })
     }
 
     pub fn loss(&self, logits: &Tensor) -> Result<Tensor> {
@@ -45,10 +31,7 @@ impl Truth {
     }
 
     fn loss_at(&self, rows: &[u32], logits: &Tensor) -> Result<Tensor> {
-        Ok(match &self.labels {
-            LossLabels::Classes(classes) => self.class_loss.of(logits, rows, classes, &self.labelled)?,
-            LossLabels::Members(members) => binary_cross_entropy(logits, rows, members, None)?,
-        })
+        self.loss.at(rows, logits, &self.labelled, &self.class_loss)
     }
 }
 

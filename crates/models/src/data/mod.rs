@@ -4,6 +4,7 @@ pub(crate) mod batch;
 pub(crate) mod cancel;
 pub(crate) mod input;
 pub(crate) mod labelled;
+mod loss;
 pub(crate) mod shape;
 pub(crate) mod skew;
 pub(crate) mod target;

@@ -243,9 +243,9 @@ impl Task {
 /// The part of the graph that some nodes need.
 enum Cut {
     Whole,
-    /// These seeds, and so many hops.
+    /// The neighbourhood of some seed nodes, and its number of hops.
     Around(Vec<u32>, usize),
-    /// The separate graphs that have these nodes.
+    /// Some whole graphs of a batch, given by all their nodes.
     Graphs(Vec<u32>),
 }
 

@@ -51,7 +51,7 @@ impl Pairs {
 struct Contexts {
     part: usize,
     vectors: Vec<f32>,
-    /// Its rows, each as often as it should be drawn as noise.
+    /// The part's rows, each as often as it should be drawn as noise.
     noise: Vec<u32>,
 }
 

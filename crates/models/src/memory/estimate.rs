@@ -106,7 +106,7 @@ impl InputSize {
 pub(crate) struct MemoryEstimate {
     /// What its input keeps from one pass to the next.
     pub lasting: usize,
-    /// The most that it holds besides.
+    /// The most that the pass holds besides.
     pub passing: usize,
 }
 

@@ -61,7 +61,7 @@ impl Default for Training {
 }
 
 impl Training {
-    /// The most of anything that is counted.
+    /// The upper limit of every count among the settings.
     pub(crate) const MOST: usize = u32::MAX as usize;
 
     /// The settings of a model that leaves the models inside it their own.

@@ -20,7 +20,7 @@ pub struct Trainer {
     /// The same model on the same storage, recording no gradients.
     pub(crate) evaluator: Box<dyn Model>,
     parameters: Parameters,
-    /// One for each L2 factor.
+    /// An optimiser for each L2 factor.
     optimisers: Vec<Adam>,
     pub(crate) batches: BatchSource,
     seed: u64,

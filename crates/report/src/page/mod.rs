@@ -74,7 +74,7 @@ pub struct Example {
     pub novelty: f32,
     /// How many neighbours it has.
     pub degree: usize,
-    /// Those that weigh most.
+    /// The neighbours that weigh most.
     pub neighbours: Vec<Neighbour>,
 }
 

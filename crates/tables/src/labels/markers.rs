@@ -39,7 +39,7 @@ const REGION_NAMES: [&str; 3] = ["europe", "asia", "africa"];
 pub(super) enum Meaning {
     Class,
     Gap,
-    /// It could be either, so the user must say.
+    /// The label could be a gap or a class, so the user must say.
     Unclear,
 }
 

@@ -6,7 +6,7 @@ use crate::error::{Parsed, ensure};
 /// What a Matrix Market file says of itself.
 #[derive(Clone, Copy)]
 pub(crate) struct MatrixMarket {
-    /// Its rows, and so its columns.
+    /// The number of rows of the square matrix.
     pub(crate) size: usize,
     /// Whether each entry also stands for its mirror image.
     pub(crate) is_symmetric: bool,

@@ -2,15 +2,24 @@
 
 use std::fmt::Write;
 use std::io::Read;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Float32Type, Float64Type, Int64Type, TimestampMicrosecondType, TimestampMillisecondType,
+    TimestampNanosecondType,
+};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
+use arrow_cast::cast;
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
-use parquet::data_type::{ByteArray, DataType};
-use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
-use parquet::record::{Field, Row};
-use parquet::schema::types::Type;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use parquet::record::Field;
 use rayon::prelude::*;
 
 use super::cells::{Cells, EXACT_BELOW, Texts, write_number};
@@ -22,28 +31,30 @@ use crate::error::{Parsed, ensure};
 const ROWS_PER_BLOCK: usize = 1 << 12;
 
 /// The file is held in memory, since threads that shared its handle would share its position.
-pub(super) struct Parquet(SerializedFileReader<Bytes>);
+pub(super) struct Parquet {
+    bytes: Bytes,
+    layout: ArrowReaderMetadata,
+}
 
 impl Parquet {
     pub(super) fn open(file: &mut dyn Read) -> Parsed<(Header, Self)> {
         let bytes = Bytes::from(read_all(file)?);
-        let packed = bytes.len() as u64;
-        let reader = guarded(|| Ok(SerializedFileReader::new(bytes)?))?;
-        let columns = reader.metadata().row_groups().iter().flat_map(|group| group.columns());
+        // The writer's own Arrow types, such as dictionaries and large strings, would only add cases.
+        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+        let layout = guarded(|| Ok(ArrowReaderMetadata::load(&bytes, options)?))?;
+        let columns = layout.metadata().row_groups().iter().flat_map(|group| group.columns());
         let unpacked = columns.map(|column| column.uncompressed_size().max(column.num_values()) as u64);
-        check_growth(packed, unpacked.fold(0, u64::saturating_add))?;
-        let fields = reader.metadata().file_metadata().schema().get_fields();
-        let names: Vec<&str> = fields.iter().map(|field| trim(field.name())).collect();
-        Ok((Header::new(&names, true)?, Self(reader)))
+        check_growth(bytes.len() as u64, unpacked.fold(0, u64::saturating_add))?;
+        let names: Vec<&str> = layout.schema().fields().iter().map(|field| trim(field.name())).collect();
+        Ok((Header::new(&names, true)?, Self { bytes, layout }))
     }
 
     /// Gives `take` the blocks of each row group in turn.
     pub(super) fn read(self, wanted: &[usize], mut take: impl FnMut(Vec<Block>) -> Parsed<()>) -> Parsed<()> {
         let mut first_line = 1;
-        for (group, metadata) in self.0.metadata().row_groups().iter().enumerate() {
+        for (group, metadata) in self.layout.metadata().row_groups().iter().enumerate() {
             let rows = usize::try_from(metadata.num_rows())?;
-            let read =
-                |&column: &usize| guarded(|| read_column(&*self.0.get_row_group(group)?, column, rows));
+            let read = |&column: &usize| guarded(|| self.read_column(group, column, rows));
             let columns: Vec<_> = wanted.par_iter().with_max_len(1).map(read).collect();
             let mut blocks: Vec<Block> = Vec::new();
             for column in columns {
@@ -58,155 +69,191 @@ impl Parquet {
         }
         Ok(())
     }
+
+    /// The cells of one column of a row group, block by block.
+    fn read_column(&self, group: usize, column: usize, mut rows: usize) -> Parsed<Vec<Cells>> {
+        let batches =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(self.bytes.clone(), self.layout.clone())
+                .with_row_groups(vec![group])
+                .with_projection(ProjectionMask::roots(self.layout.parquet_schema(), [column]))
+                .with_batch_size(ROWS_PER_BLOCK)
+                .build()?;
+        let (name, mut blocks) = (self.layout.schema().field(column).name(), Vec::new());
+        for batch in batches {
+            let batch = batch.map_err(|cause| format!("column {name:?}: {cause}"))?;
+            // Every column must be cut into the same blocks.
+            ensure!(
+                batch.num_rows() == rows.min(ROWS_PER_BLOCK),
+                "column {name:?} does not have a value for each row"
+            );
+            rows -= batch.num_rows();
+            blocks.push(cells(batch.column(0))?);
+        }
+        ensure!(rows == 0, "column {name:?} has fewer values than the file has rows");
+        Ok(blocks)
+    }
 }
 
-/// The cells of one column of a row group, block by block.
-fn read_column(group: &dyn RowGroupReader, column: usize, rows: usize) -> Parsed<Vec<Cells>> {
-    let schema = group.metadata().schema_descr();
-    let field = &schema.root_schema().get_fields()[column];
-    let nanoseconds = matches!(field.get_basic_info().logical_type_ref(),
-        Some(LogicalType::Timestamp(stamp)) if stamp.unit == TimeUnit::NANOS);
-    let mut column_cells =
-        ColumnCells { name: field.name(), nanoseconds, rows_left: rows, parts: Vec::new() };
-    let into = &mut column_cells;
-    let leaf = (0..schema.num_columns()).find(|&leaf| schema.get_column_root_idx(leaf) == column);
-    if let Some(leaf) = leaf.filter(|&leaf| field.is_primitive() && schema.column(leaf).max_rep_level() == 0)
+/// A block with a number too large to be exact, such as a long id, becomes text.
+fn cells(array: &ArrayRef) -> Parsed<Cells> {
+    let numbers: Option<Vec<f64>> = match array.data_type() {
+        DataType::Utf8 => {
+            return Ok(array.as_string::<i32>().iter().map(|text| text.map_or("", trim)).collect());
+        }
+        DataType::Float32 => Some(
+            array.as_primitive::<Float32Type>().iter().map(|value| value.map_or(f64::NAN, widen)).collect(),
+        ),
+        kind if kind.is_integer() || kind.is_floating() => {
+            let wide = cast(array, &DataType::Float64)?;
+            Some(wide.as_primitive::<Float64Type>().iter().map(|value| value.unwrap_or(f64::NAN)).collect())
+        }
+        _ => None,
+    };
+    if let Some(numbers) = numbers.filter(|numbers| !numbers.iter().any(|number| number.abs() >= EXACT_BELOW))
     {
-        let kind = &schema.column(leaf);
-        use ConvertedType::{INT_8, INT_16, INT_32, INT_64, NONE, UINT_8, UINT_16};
-        // The wider unsigned types are stored as signed ones, and take the way through text.
-        let is_integer =
-            matches!(kind.converted_type(), NONE | INT_8 | INT_16 | INT_32 | INT_64 | UINT_8 | UINT_16)
-                && !nanoseconds;
-        match group.get_column_reader(leaf)? {
-            ColumnReader::BoolColumnReader(from) => into.fields(from, |value| Ok(Field::Bool(value))),
-            ColumnReader::Int32ColumnReader(from) if is_integer => into.numbers(from, f64::from, Field::Int),
-            ColumnReader::Int32ColumnReader(from) => {
-                into.fields(from, |value| Ok(Field::convert_int32(kind, value)))
-            }
-            ColumnReader::Int64ColumnReader(from) if is_integer => {
-                into.numbers(from, |value| value as f64, Field::Long)
-            }
-            ColumnReader::Int64ColumnReader(from) => {
-                into.fields(from, |value| Ok(Field::convert_int64(kind, value)))
-            }
-            ColumnReader::Int96ColumnReader(from) => {
-                into.fields(from, |value| Ok(Field::convert_int96(kind, value)))
-            }
-            ColumnReader::FloatColumnReader(from) => into.numbers(from, widen, Field::Float),
-            ColumnReader::DoubleColumnReader(from) => into.numbers(from, |value| value, Field::Double),
-            ColumnReader::ByteArrayColumnReader(from) if kind.converted_type() == ConvertedType::UTF8 => {
-                each_block(from, |values| into.push_strings(values))
-            }
-            ColumnReader::ByteArrayColumnReader(from) => {
-                into.fields(from, |value| Field::convert_byte_array(kind, value))
-            }
-            ColumnReader::FixedLenByteArrayColumnReader(from) => {
-                into.fields(from, |value| Field::convert_byte_array(kind, value.into()))
-            }
-        }?;
-    } else {
-        let alone = Type::group_type_builder(schema.name()).with_fields(vec![field.clone()]).build()?;
-        let mut records = group.get_row_iter(Some(alone))?.peekable();
-        while records.peek().is_some() {
-            let block = records.by_ref().take(ROWS_PER_BLOCK).collect::<Result<Vec<_>, _>>()?;
-            let fields: Vec<_> = block.into_iter().flat_map(Row::into_columns).map(|pair| pair.1).collect();
-            into.push_fields(fields.into_iter().map(Ok))?;
+        return Ok(numbers.into());
+    }
+    let (write, mut texts, mut text) = (writer(array)?, Texts::default(), String::new());
+    for row in 0..array.len() {
+        text.clear();
+        write(&mut text, row)?;
+        texts.push(trim(&text));
+    }
+    Ok(Cells::Texts(texts))
+}
+
+/// Adds the text of a row's value. A null has none.
+type Writer<'a> = Box<dyn Fn(&mut String, usize) -> Parsed<()> + 'a>;
+
+fn writer(array: &ArrayRef) -> Parsed<Writer<'_>> {
+    let write: Writer = match array.data_type() {
+        // Saved models hold times of day, records and maps as categories, in these spellings.
+        DataType::Time32(TimeUnit::Millisecond) => formatted(array, &const { time_format("%H:%M:%S%.3f") })?,
+        DataType::Time64(TimeUnit::Microsecond) => formatted(array, &const { time_format("%H:%M:%S%.6f") })?,
+        DataType::Struct(fields) => {
+            let values = array.as_struct().columns().iter().map(nested_writer).collect::<Parsed<Vec<_>>>()?;
+            Box::new(move |text, row| {
+                join(text, ["{", ", ", "}"], 0..values.len(), |text, field| {
+                    write!(text, "{}: ", fields[field].name())?;
+                    values[field](text, row)
+                })
+            })
         }
-    }
-    ensure!(into.rows_left == 0, "column {:?} has fewer values than the file has rows", field.name());
-    Ok(column_cells.parts)
-}
-
-/// One column of a row group, as far as it has been read.
-struct ColumnCells<'a> {
-    name: &'a str,
-    nanoseconds: bool,
-    rows_left: usize,
-    parts: Vec<Cells>,
-}
-
-impl ColumnCells<'_> {
-    fn fields<T: DataType>(
-        &mut self,
-        reader: ColumnReaderImpl<T>,
-        convert: impl Fn(T::T) -> parquet::errors::Result<Field>,
-    ) -> Parsed<()> {
-        each_block(reader, |values| {
-            self.push_fields(values.iter().map(|value| value.cloned().map_or(Ok(Field::Null), &convert)))
-        })
-    }
-
-    /// A block with a number too large to be exact, such as a long id, becomes text.
-    fn numbers<T: DataType<T: Copy>>(
-        &mut self,
-        reader: ColumnReaderImpl<T>,
-        number: impl Fn(T::T) -> f64,
-        field: impl Fn(T::T) -> Field,
-    ) -> Parsed<()> {
-        each_block(reader, |values| {
-            let numbers: Vec<_> =
-                values.iter().map(|value| value.copied().map_or(f64::NAN, &number)).collect();
-            if numbers.iter().any(|number| number.abs() >= EXACT_BELOW) {
-                return self
-                    .push_fields(values.iter().map(|value| Ok(value.copied().map_or(Field::Null, &field))));
-            }
-            self.count(numbers.len())?;
-            self.parts.push(numbers.into());
+        DataType::Map(..) => {
+            let maps = array.as_map();
+            let (key, value) = (nested_writer(maps.keys())?, nested_writer(maps.values())?);
+            Box::new(move |text, row| {
+                join(text, ["{", ", ", "}"], items(maps.value_offsets(), row), |text, entry| {
+                    key(text, entry)?;
+                    text.push_str(" -> ");
+                    value(text, entry)
+                })
+            })
+        }
+        DataType::Float32 => Box::new(|text, row| match array.as_primitive::<Float32Type>().value(row) {
+            value if value.is_nan() => Ok(()),
+            value => Ok(write!(text, "{value}")?),
+        }),
+        DataType::Float64 => Box::new(|text, row| {
+            write_number(text, array.as_primitive::<Float64Type>().value(row));
             Ok(())
-        })
-    }
-
-    fn push_fields(
-        &mut self,
-        fields: impl ExactSizeIterator<Item = parquet::errors::Result<Field>>,
-    ) -> Parsed<()> {
-        self.count(fields.len())?;
-        let (mut texts, mut text) = (Texts::default(), String::new());
-        for field in fields {
-            text.clear();
-            write_field(&mut text, &field?, self.nanoseconds)?;
-            texts.push(trim(&text));
+        }),
+        DataType::Binary | DataType::FixedSizeBinary(_) => {
+            let binary = cast(array, &DataType::Binary)?.as_binary::<i32>().clone();
+            Box::new(move |text, row| match str::from_utf8(binary.value(row)) {
+                Ok(value) => Ok(text.write_str(value)?),
+                Err(_) => Ok(binary.value(row).iter().try_for_each(|byte| write!(text, "{byte:02x}"))?),
+            })
         }
-        self.parts.push(Cells::Texts(texts));
-        Ok(())
-    }
-
-    /// Adds a block of strings, without the copy that a [`Field`] makes of each.
-    fn push_strings(&mut self, values: &[Option<&ByteArray>]) -> Parsed<()> {
-        self.count(values.len())?;
-        let texts =
-            values.iter().map(|value| value.map_or(Ok(""), |bytes| str::from_utf8(bytes.data()).map(trim)));
-        let cells = texts.collect::<Result<_, _>>();
-        self.parts.push(cells.map_err(|_| format!("column {:?} holds text that is not UTF-8", self.name))?);
-        Ok(())
-    }
-
-    /// Every column must be cut into the same blocks.
-    fn count(&mut self, values: usize) -> Parsed<()> {
-        let due = self.rows_left.min(ROWS_PER_BLOCK);
-        ensure!(values == due, "column {:?} does not have a value for each row", self.name);
-        self.rows_left -= values;
-        Ok(())
-    }
+        DataType::Timestamp(unit, _) => {
+            let ticks = cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().clone();
+            let nanoseconds: i128 = match unit {
+                TimeUnit::Second => 1_000_000_000,
+                TimeUnit::Millisecond => 1_000_000,
+                TimeUnit::Microsecond => 1_000,
+                TimeUnit::Nanosecond => 1,
+            };
+            Box::new(move |text, row| {
+                Ok(write!(
+                    text,
+                    "{}",
+                    jiff::Timestamp::from_nanosecond(nanoseconds * i128::from(ticks.value(row)))?
+                )?)
+            })
+        }
+        DataType::List(_) => {
+            let lists = array.as_list::<i32>();
+            let write_item = writer(lists.values())?;
+            Box::new(move |text, row| {
+                join(text, ["", "|", ""], items(lists.value_offsets(), row), &write_item)
+            })
+        }
+        _ => formatted(array, &const { FormatOptions::new() })?,
+    };
+    Ok(Box::new(move |text, row| if array.is_null(row) { Ok(()) } else { write(text, row) }))
 }
 
-/// Reads a column that is not nested, which is much faster than assembling rows.
-fn each_block<T: DataType>(
-    mut reader: ColumnReaderImpl<T>,
-    mut take: impl FnMut(&[Option<&T::T>]) -> Parsed<()>,
-) -> Parsed<()> {
-    loop {
-        let (mut levels, mut values) = (Vec::new(), Vec::new());
-        let (rows, ..) = reader.read_records(ROWS_PER_BLOCK, Some(&mut levels), None, &mut values)?;
-        if rows == 0 {
-            return Ok(());
+/// A value inside a record or a map, as the parquet crate prints its rows.
+fn nested_writer(array: &ArrayRef) -> Parsed<Writer<'_>> {
+    let write: Writer = match array.data_type() {
+        DataType::Utf8 => {
+            Box::new(|text, row| Ok(write!(text, "\"{}\"", array.as_string::<i32>().value(row))?))
         }
-        let mut values = values.iter();
-        // Level 0 marks a null. A column that can have none has no levels.
-        let value = |row| if levels.get(row) == Some(&0) { None } else { values.next() };
-        take(&(0..rows).map(value).collect::<Vec<_>>())?;
+        DataType::Float32 => printed::<Float32Type>(array, Field::Float),
+        DataType::Float64 => printed::<Float64Type>(array, Field::Double),
+        DataType::Timestamp(TimeUnit::Millisecond, _) => {
+            printed::<TimestampMillisecondType>(array, Field::TimestampMillis)
+        }
+        DataType::Timestamp(TimeUnit::Microsecond, _) => {
+            printed::<TimestampMicrosecondType>(array, Field::TimestampMicros)
+        }
+        DataType::Timestamp(TimeUnit::Nanosecond, _) => {
+            printed::<TimestampNanosecondType>(array, Field::Long)
+        }
+        DataType::List(_) => {
+            let (lists, write_item) =
+                (array.as_list::<i32>(), nested_writer(array.as_list::<i32>().values())?);
+            Box::new(move |text, row| {
+                join(text, ["[", ", ", "]"], items(lists.value_offsets(), row), &write_item)
+            })
+        }
+        _ => writer(array)?,
+    };
+    Ok(Box::new(
+        move |text, row| if array.is_null(row) { Ok(text.write_str("null")?) } else { write(text, row) },
+    ))
+}
+
+fn printed<T: ArrowPrimitiveType>(array: &ArrayRef, field: fn(T::Native) -> Field) -> Writer<'_> {
+    Box::new(move |text, row| Ok(write!(text, "{}", field(array.as_primitive::<T>().value(row)))?))
+}
+
+fn formatted<'a>(array: &'a ArrayRef, options: &FormatOptions<'a>) -> Parsed<Writer<'a>> {
+    let formatter = ArrayFormatter::try_new(array, options)?;
+    Ok(Box::new(move |text, row| Ok(formatter.value(row).write(text)?)))
+}
+
+const fn time_format(format: &'static str) -> FormatOptions<'static> {
+    FormatOptions::new().with_time_format(Some(format))
+}
+
+/// The places of the items of a row's list or map.
+fn items(offsets: &[i32], row: usize) -> Range<usize> {
+    offsets[row] as usize..offsets[row + 1] as usize
+}
+
+fn join(
+    text: &mut String,
+    [open, separator, close]: [&str; 3],
+    items: Range<usize>,
+    write: impl Fn(&mut String, usize) -> Parsed<()>,
+) -> Parsed<()> {
+    text.push_str(open);
+    for item in items.clone() {
+        text.push_str(if item > items.start { separator } else { "" });
+        write(text, item)?;
     }
+    Ok(text.write_str(close)?)
 }
 
 /// The number that its shortest digits spell, so that 0.1 does not become 0.10000000149.
@@ -217,31 +264,4 @@ fn widen(value: f32) -> f64 {
 /// The parquet crate panics on some damaged files and unusual types.
 fn guarded<T>(work: impl FnOnce() -> Parsed<T>) -> Parsed<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|_| "it is damaged, or holds a type that cannot be read")?
-}
-
-fn write_field(text: &mut String, field: &Field, nanoseconds: bool) -> Parsed<()> {
-    match field {
-        Field::Null => {}
-        Field::Str(value) => text.push_str(value),
-        Field::Bytes(bytes) => match bytes.as_utf8() {
-            Ok(value) => text.push_str(value),
-            Err(_) => bytes.data().iter().try_for_each(|byte| write!(text, "{byte:02x}"))?,
-        },
-        Field::Float(value) if value.is_nan() => {}
-        Field::Float(value) => write!(text, "{value}")?,
-        Field::Double(value) => write_number(text, *value),
-        Field::Long(time) if nanoseconds => {
-            write!(text, "{}", jiff::Timestamp::from_nanosecond((*time).into())?)?
-        }
-        Field::TimestampMicros(time) => write!(text, "{}", jiff::Timestamp::from_microsecond(*time)?)?,
-        Field::TimestampMillis(time) => write!(text, "{}", jiff::Timestamp::from_millisecond(*time)?)?,
-        Field::ListInternal(list) => {
-            for (index, item) in list.elements().iter().enumerate() {
-                text.push_str(if index > 0 { "|" } else { "" });
-                write_field(text, item, false)?;
-            }
-        }
-        other => write!(text, "{other}")?,
-    }
-    Ok(())
 }

@@ -138,7 +138,7 @@ impl Notation {
 pub(super) struct Style {
     decimal: Option<Decimal>,
     dates: Option<DateOrder>,
-    /// The mark of the columns that show one, if they agree.
+    /// The decimal mark of the columns that show one, if they agree.
     usual_decimal: Option<Decimal>,
 }
 
@@ -171,7 +171,7 @@ enum Evidence<'a, T> {
     For(T),
     /// No cell decides, and this one has two values.
     Ambiguous(Cell<'a>),
-    /// It makes no difference.
+    /// Every cell has the same value in both readings.
     None,
 }
 

@@ -25,7 +25,7 @@ pub fn linear(x: &Tensor, weight: &Tensor, addend: Option<&Tensor>) -> Result<Te
     record_consuming(result, &inputs, move |gradient: Gradient, inputs: &Inputs| {
         let gradient = Operand::from(gradient);
         let to_weight = if_wanted(inputs.wants(1), || on_device!(x, body::weight_gradient(&x, &gradient)))?;
-        // Its gradient can then take the room that it had.
+        // The gradient of `x` can then reuse the memory of `x`.
         drop(x);
         let to_x = || on_device!(weight, body::input_gradient(&gradient, &weight, inputs.take_partial(0)));
         Ok(vec![
