@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use nodewise_datasets::tables::{Encoder, Ids, Note, Tables};
-use nodewise_graph::Dataset;
+use nodewise_graph::{Dataset, EdgeRows};
 
 use crate::{Error, Result};
 
@@ -14,13 +14,15 @@ pub struct Data<'a> {
     pub ids: Option<&'a Ids>,
     /// What made the features, if they come from tables.
     pub encoder: Option<&'a Encoder>,
+    /// The edges before their repeats were merged, with any columns. Each node's statistics of them join its features.
+    pub edge_rows: Option<&'a EdgeRows>,
     /// What reading the tables noticed. The report repeats those about leaks.
     pub notes: &'a [Note],
 }
 
 impl<'a> From<&'a Dataset> for Data<'a> {
     fn from(dataset: &'a Dataset) -> Self {
-        Self { dataset, ids: None, encoder: None, notes: &[] }
+        Self { dataset, ids: None, encoder: None, edge_rows: None, notes: &[] }
     }
 }
 
@@ -30,6 +32,7 @@ impl<'a> From<&'a Tables> for Data<'a> {
             dataset: &tables.dataset,
             ids: Some(&tables.ids),
             encoder: Some(&tables.encoder),
+            edge_rows: tables.edge_rows.as_ref(),
             notes: &tables.notes,
         }
     }

@@ -1,18 +1,10 @@
-//! From data and a few choices to a fitted [`Classifier`].
+//! The choices to make before a [`Classifier`] is fitted.
 
 use candle_core::Device;
-use nodewise_datasets::tables::{Scales, Source};
-use nodewise_graph::{Dataset, Features, Split};
-use nodewise_models::{Auto, Cancel, Memory, Progress, Recipe, Task};
-use nodewise_uncertainty::{Levels, set_aside};
+use nodewise_models::{Auto, Cancel, Memory, Progress, Recipe};
+use nodewise_uncertainty::{Goal, Levels};
 
-use super::Description;
-use super::calibration::fit_trust;
-use super::features::{FeatureSource, bytes_of_copy};
-use super::seen::Seen;
-use super::verdict::assess;
-use crate::shift::baseline::Baseline;
-use crate::{Caveat, Classifier, Data, Error, Evaluation, Result};
+use crate::Classifier;
 
 impl Classifier {
     /// Starts from seed 0 and the model [`Auto`], which chooses among several.
@@ -22,6 +14,7 @@ impl Classifier {
             seed: 0,
             run: 0,
             levels: Levels::default(),
+            goal: None,
             memory: None,
             device: Device::Cpu,
             scales_features: true,
@@ -35,15 +28,16 @@ impl Classifier {
 #[derive(Clone)]
 #[must_use]
 pub struct ClassifierBuilder<'a> {
-    recipe: Recipe,
-    seed: u64,
-    run: usize,
-    levels: Levels,
-    memory: Option<Memory>,
-    device: Device,
-    scales_features: bool,
-    progress: Progress<'a>,
-    cancel: Cancel,
+    pub(super) recipe: Recipe,
+    pub(super) seed: u64,
+    pub(super) run: usize,
+    pub(super) levels: Levels,
+    pub(super) goal: Option<Goal>,
+    pub(super) memory: Option<Memory>,
+    pub(super) device: Device,
+    pub(super) scales_features: bool,
+    pub(super) progress: Progress<'a>,
+    pub(super) cancel: Cancel,
 }
 
 impl std::fmt::Debug for ClassifierBuilder<'_> {
@@ -107,124 +101,16 @@ impl<'a> ClassifierBuilder<'a> {
         Self { cancel: cancel.clone(), ..self }
     }
 
-    /// Whether features that are given as numbers, and are far from 1 in size, are [scaled](Scales). By
+    /// Whether features that are given as numbers, and are far from 1 in size, are
+    /// [scaled](crate::datasets::tables::Scales). By
     /// default they are.
     pub fn scale_features(self, scales_features: bool) -> Self {
         Self { scales_features, ..self }
     }
 
-    /// Trains on the data's own split, or else on 60% of each class, validating on 20%, with any copies of
-    /// a node on one side.
-    ///
-    /// A random third of the validation nodes is set aside for the thresholds. Nodes without features get
-    /// them from the graph's [`Structure`](crate::datasets::tables::Structure).
-    ///
-    /// # Errors
-    /// [`Error::Models`] for a setting out of its range, too little memory, a loss that diverges, or a cancelled
-    /// fit. [`Error::Mismatch`] if there is only one class, or the model does not suit the data.
-    pub fn fit<'d>(&self, data: impl Into<Data<'d>>) -> Result<Classifier> {
-        self.levels.check()?;
-        let data = data.into();
-        let (dataset, labels) = (data.dataset, data.dataset.labels());
-        expect_classes(dataset)?;
-        let (mut split, groups) = self.split(dataset)?;
-        let seed = self.seed.wrapping_add(self.run as u64);
-        let calibration = set_aside(&mut split, seed);
-        let mut caveats = Vec::new();
-        if !groups.is_empty() {
-            caveats.push(Caveat::Copies { nodes: groups.iter().map(Vec::len).sum(), groups: groups.len() });
-        }
-
-        let source = FeatureSource::learn(data)?;
-        let features = source.of(data)?;
-        let (blocks, mut memory) =
-            (source.blocks(features.width()), self.memory.unwrap_or_else(Memory::available));
-        let matrix = blocks.iter().find(|block| block.source == Source::Matrix && self.scales_features);
-        let scales =
-            matrix.map(|matrix| scales_for(dataset, &features, matrix.features.start)).transpose()?.flatten();
-        if scales.is_some() {
-            memory = memory.reserve("a scaled copy of the features", bytes_of_copy(&features))?;
-            caveats.push(Caveat::Scaled);
-        }
-        let periods = source.periods(data, features, scales.as_ref())?;
-        if periods.past.is_some() && self.recipe.model.is_transductive() {
-            return Err(Error::Mismatch(format!(
-                "{} predicts only on the graph that it is fitted to, so a split in time order cannot hide later \
-                 edges from it; choose another model",
-                self.recipe.name()
-            )));
-        }
-
-        let training = periods.for_training(dataset, &split, &calibration, groups)?;
-        if periods.past.is_some() {
-            memory = Memory::beside(&training.dataset, memory.bytes())?;
-        }
-        let task = Task::new(&training.dataset, &training.split)?
-            .on(&self.device)
-            .within(memory)
-            .cancelled_by(&self.cancel);
-        let fitted = self.recipe.fit_with_progress(&task, seed, self.progress)?;
-        let scored = fitted.score(task.workspace())?;
-        let trust = fit_trust(&fitted, &scored, &task, &training, self.levels, seed, self.progress)?;
-        let (verdict, own) = match periods.past {
-            None => assess(&trust, &scored, dataset.graph().nodes())?,
-            Some(_) => periods.assess(&fitted, &trust, memory)?,
-        };
-        drop(scored);
-
-        let (held_out, names) = ([&split.valid[..], &calibration].concat(), dataset.class_names());
-        let used = [&split.train[..], &held_out].concat();
-        let counts = labels.select(&used)?.class_counts();
-        caveats.extend(super::caveat::of_sets(&trust, &verdict, labels, &held_out, &counts, names));
-        caveats.iter().for_each(|caveat| log::warn!("{caveat}"));
-        let squeezed = scales.as_ref().map_or(0..0, Scales::features);
-        let baseline = Some(Baseline::new(&periods.whole, data.ids, &blocks, &split.train, squeezed)?);
-        let evaluation =
-            Evaluation { caveats, ..Evaluation::new(split, calibration, labels, own.view(), &verdict)? };
-        let description = Description {
-            class_names: names.into(),
-            features: source,
-            scales,
-            baseline,
-            trust,
-            evaluation,
-            seed,
-        };
-        Ok(Classifier {
-            fitted: fitted.into(),
-            description: description.into(),
-            seen: Seen::new(data.ids, &periods.whole.features, &used).into(),
-            allows_shift: false,
-        })
+    /// What the predictions are chosen for, from the calibrated probabilities. By default [`Auto`] takes accuracy, or
+    /// macro-F1 where the classes are skewed, and any other model keeps its own choice.
+    pub fn optimise(self, goal: Goal) -> Self {
+        Self { goal: Some(goal), ..self }
     }
-
-    /// This run's split, and the copies that a random one keeps together.
-    fn split(&self, dataset: &Dataset) -> Result<(Split, Vec<Vec<u32>>)> {
-        if !dataset.splits().is_empty() {
-            return Ok((dataset.split(self.seed, self.run)?, Vec::new()));
-        }
-        let groups = dataset.groups()?;
-        Ok((dataset.clone().with_groups(groups.clone())?.split(self.seed, self.run)?, groups))
-    }
-}
-
-/// With one class, a model would be right every time and have learned nothing.
-fn expect_classes(dataset: &Dataset) -> Result<()> {
-    let counts = dataset.class_names().iter().zip(dataset.labels().class_counts());
-    match Vec::from_iter(counts.filter(|(_, count)| *count > 0))[..] {
-        [(name, _)] if !dataset.labels().is_multi_label() => Err(Error::Mismatch(format!(
-            "every labelled node has the one class {name:?}, so there is nothing to tell it from; label some nodes \
-             of another class"
-        ))),
-        _ => Ok(()),
-    }
-}
-
-/// Scales for the features from `first` on. Under a split in time order, the training nodes give them.
-fn scales_for(dataset: &Dataset, features: &Features, first: usize) -> Result<Option<Scales>> {
-    let nodes = match dataset.snapshots() {
-        Some(_) => dataset.splits()[0].train.clone(),
-        None => (0..features.nodes() as u32).collect(),
-    };
-    Ok(Scales::fit(features, first, &nodes)?)
 }

@@ -23,6 +23,10 @@ pub enum Caveat {
     },
     /// Features that were given as numbers were far from 1 in size, and were scaled.
     Scaled,
+    /// The memory has no room for summaries of the neighbourhoods, so no model reads any, nor the known labels.
+    NoSummaries,
+    /// The model was [trained again](crate::ClassifierBuilder::refit) on every label, after the figures were taken.
+    Refitted,
     /// The candidates promise no coverage for these classes, which have too few labels.
     TooRare {
         /// Their names.
@@ -57,6 +61,13 @@ impl fmt::Display for Caveat {
                  of the split"
             ),
             Self::Scaled => write!(f, "the features were far from 1 in size, so each was scaled"),
+            Self::NoSummaries => {
+                write!(f, "the memory has no room for summaries of the neighbours' columns and labels")
+            }
+            Self::Refitted => write!(
+                f,
+                "the model was trained again on every label; its scores and its calibration are from before that"
+            ),
             Self::TooRare { classes, needed } => {
                 let named: Vec<_> = classes.iter().take(MOST_NAMED).map(|name| format!("{name:?}")).collect();
                 let more = if classes.len() > MOST_NAMED { " and more" } else { "" };

@@ -1,16 +1,17 @@
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, Axis};
 use nodewise_graph::{Labels, Split};
 use nodewise_metrics::{Reliability, Summary, log_loss, multi_label_log_loss};
 use nodewise_models::Labelled;
 use nodewise_uncertainty::Assessment;
 use serde::{Deserialize, Serialize};
 
+use super::verdict::Verdict;
 use crate::{Caveat, Result};
 
 /// How a classifier did on the data that it was fitted to.
 ///
-/// Log loss and calibration error are those of the calibrated probabilities. The other figures are
-/// the model's own, since calibration changes no prediction. A saved model keeps the figures, but not
+/// Log loss and calibration error are those of the calibrated probabilities. So are AUROC and AUPR under a
+/// [decision rule](nodewise_uncertainty::Decision); without one they are the model's own. A saved model keeps the figures, but not
 /// the lists of nodes or the caveats.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Evaluation {
@@ -78,20 +79,21 @@ impl Role {
 }
 
 impl Evaluation {
-    /// `own` holds the model's probabilities before calibration.
+    /// `is_decided` says whether the predictions come from a decision rule, and not from the model itself.
     pub(crate) fn new(
         split: Split,
         calibration: Vec<u32>,
         labels: &Labels,
-        own: ArrayView2<f32>,
-        verdict: &Assessment,
+        whole: &Verdict,
+        is_decided: bool,
     ) -> Result<Self> {
+        let verdict = &whole.assessment;
         let aupr_class = match labels.select(&split.train)?.class_counts()[..] {
             [first, second] if !labels.is_multi_label() => Some(u32::from(second <= first)),
             _ => None,
         };
         let summary = |nodes| -> Result<_> {
-            let summary = summarise(&Labelled::select(labels, nodes)?, own, verdict)?;
+            let summary = summarise(&Labelled::select(labels, nodes)?, whole, is_decided)?;
             Ok(summary.map(|summary| with_aupr_of(summary, aupr_class)))
         };
         let share = |count: usize, of: usize| (of > 0).then(|| count as f64 / of as f64);
@@ -128,8 +130,19 @@ pub(crate) fn with_aupr_of(summary: Summary, class: Option<u32>) -> Summary {
     Summary { aupr: class.map_or(summary.aupr, |class| summary.classes[class as usize].aupr), ..summary }
 }
 
-fn summarise(labelled: &Labelled, own: ArrayView2<f32>, verdict: &Assessment) -> Result<Option<Summary>> {
-    let Some(summary) = labelled.score(own)? else { return Ok(None) };
+fn summarise(
+    labelled: &Labelled,
+    Verdict { assessment: verdict, own, .. }: &Verdict,
+    is_decided: bool,
+) -> Result<Option<Summary>> {
+    let Some(summary) = labelled.score(if is_decided { verdict.probabilities.view() } else { own.view() })?
+    else {
+        return Ok(None);
+    };
+    let summary = summary.with_counts(
+        &labelled
+            .counts(verdict.predicted.select(Axis(0), &rows(labelled.nodes())).mapv(f32::from).view())?,
+    );
     let probabilities = verdict.probabilities.select(Axis(0), &rows(labelled.nodes()));
     let log_loss = match labelled.labels().as_multi() {
         Some(members) => multi_label_log_loss(probabilities.view(), members)?,

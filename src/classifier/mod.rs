@@ -5,24 +5,32 @@ pub(crate) mod calibration;
 pub(crate) mod caveat;
 pub(crate) mod evaluation;
 pub(crate) mod features;
+mod fit;
 #[cfg(feature = "report")]
 mod page;
 pub(crate) mod periods;
+mod refit;
 pub(crate) mod seen;
+mod surroundings;
 pub(crate) mod verdict;
+pub(crate) mod view;
 
 use std::sync::Arc;
 
 use candle_core::Device;
-use nodewise_datasets::tables::{Encoder, FeatureBlock, Options, Role, Scales, Structure, Tables};
+use nodewise_datasets::tables::{
+    EdgeFeatures, Encoder, FeatureBlock, Options, Role, Scales, Structure, Tables,
+};
+use nodewise_graph::summaries::{Links, Summariser};
 use nodewise_layers::NodeRows;
-use nodewise_models::{Fitted, Input, Memory};
-use nodewise_uncertainty::{Assessment, Trust};
+use nodewise_models::{Fitted, Input, Labelled, Memory};
+use nodewise_uncertainty::Trust;
 use serde::{Deserialize, Serialize};
 
-use crate::classifier::features::{FeatureSource, bytes_of_copy};
+use crate::classifier::features::{FeatureSource, Pipeline};
 use crate::classifier::periods::Periods;
 use crate::classifier::seen::{Match, Seen};
+use crate::classifier::verdict::{Judges, Verdict};
 use crate::predictions::fingerprint;
 use crate::shift::baseline::Baseline;
 use crate::{Data, Error, Evaluation, Predictions, Result, Shift};
@@ -36,31 +44,65 @@ const FAR_NOVELTY: f32 = 5.0;
 #[derive(Clone)]
 pub struct Classifier {
     pub(crate) fitted: Arc<Fitted>,
+    fallback: Option<Arc<Fitted>>,
     pub(crate) description: Arc<Description>,
+    /// The nodes that it was fitted to; and if it reads known labels, those that it was tested on.
     pub(crate) seen: Arc<Seen>,
+    pub(crate) tested: Arc<Seen>,
     pub(crate) allows_shift: bool,
 }
 
 /// All of a classifier but its model.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Description {
     pub(crate) class_names: Arc<[String]>,
     pub(crate) features: FeatureSource,
     #[serde(default)]
     pub(crate) scales: Option<Scales>,
+    #[serde(default)]
+    pub(crate) edges: Option<EdgeFeatures>,
+    #[serde(default)]
+    pub(crate) summariser: Option<Summariser>,
     /// A file of format version 1 has none.
     #[serde(default)]
     pub(crate) baseline: Option<Baseline>,
     pub(crate) trust: Trust,
+    #[serde(default)]
+    pub(crate) fallback_trust: Option<Trust>,
     pub(crate) evaluation: Evaluation,
     pub(crate) seed: u64,
 }
 
+impl Description {
+    pub(crate) fn pipeline(&self) -> Pipeline<'_> {
+        Pipeline { source: &self.features, scales: self.scales.as_ref(), edges: self.edges.as_ref() }
+    }
+}
+
 impl Classifier {
+    pub(crate) fn new(
+        fitted: Fitted,
+        description: impl Into<Arc<Description>>,
+        seen: Arc<Seen>,
+        tested: Arc<Seen>,
+    ) -> Result<Self> {
+        let fallback = fitted.fallback()?.map(Arc::new);
+        Ok(Self {
+            fitted: fitted.into(),
+            fallback,
+            description: description.into(),
+            seen,
+            tested,
+            allows_shift: false,
+        })
+    }
+
     /// The same classifier, predicting on another device. One that was loaded starts on the CPU.
     pub fn on(&self, device: &Device) -> Result<Self> {
-        Ok(Self { fitted: self.fitted.on(device)?.into(), ..self.clone() })
+        let fallback =
+            self.fallback.as_ref().map(|fallback| fallback.on(device).map(Arc::new)).transpose()?;
+        Ok(Self { fitted: self.fitted.on(device)?.into(), fallback, ..self.clone() })
     }
 
     /// The same classifier, predicting even on data that has [shifted](Shift) grossly since training.
@@ -69,7 +111,8 @@ impl Classifier {
         Self { allows_shift: true, ..self.clone() }
     }
 
-    /// Reads tables as those of training were read. They need no labels.
+    /// Reads tables as those of training were read. They need no labels, but a classifier that
+    /// [reads known labels](Self::reads_labels) takes any in training's label column.
     ///
     /// # Errors
     /// [`Error::Tables`] if a file cannot be read or lacks a column of training. [`Error::Mismatch`] if this
@@ -79,14 +122,19 @@ impl Classifier {
             || Error::Mismatch("this model was not trained on tables, so it cannot read any".into());
         let encoder = self.encoder().ok_or_else(refused)?;
         // The model's own classes are no gaps, however they are spelled.
-        let own = self.class_names().iter().filter(|_| options.label.is_some());
+        let own = self.class_names().iter().filter(|_| options.label.is_some() || self.reads_labels());
         let classes = options.classes.iter().chain(own).cloned().collect::<std::collections::BTreeSet<_>>();
         let classes = classes.into_iter().collect();
+        let read = if self.reads_labels() { Encoder::read_with_labels } else { Encoder::read };
         let tables =
-            encoder.read(&Options { ignore: Vec::new(), keep: Vec::new(), classes, ..options.clone() })?;
+            read(encoder, &Options { ignore: Vec::new(), keep: Vec::new(), classes, ..options.clone() })?;
         // Training's own `ignore` and `keep` may be repeated, since they change nothing.
         let has = |name: &str, is_used: bool| {
-            let columns = tables.columns.iter().filter(|column| (column.role != Role::Ignored) == is_used);
+            let columns = tables
+                .columns
+                .iter()
+                .chain(&tables.edge_columns)
+                .filter(|column| (column.role != Role::Ignored) == is_used);
             let mut names = columns.flat_map(|column| column.name.split(':').take(1).chain([&*column.name]));
             names.any(|other| other.eq_ignore_ascii_case(name))
         };
@@ -102,7 +150,10 @@ impl Classifier {
         }
     }
 
-    /// Labels every node of any graph with the same features. Its labels are not read.
+    /// Labels every node of any graph with the same features.
+    ///
+    /// A classifier that [reads known labels](Self::reads_labels) takes those of `data` as evidence for the other nodes.
+    /// It leaves out the labels of the data's test nodes, and of the nodes that it was tested on itself.
     ///
     /// A classifier that was fitted to tables takes those, or others from [`Self::read`].
     ///
@@ -117,29 +168,70 @@ impl Classifier {
     pub fn predict_within<'a>(&self, data: impl Into<Data<'a>>, memory: Memory) -> Result<Predictions> {
         let data = data.into();
         let (periods, memory) = self.periods(data, memory)?;
-        let (verdict, own) = periods.assess(&self.fitted, self.trust(), memory)?;
+        let verdict = periods.assess(self.judges(), memory)?;
         let (view, far) = (&periods.whole, self.far_nodes(&periods.whole.features));
-        let own =
-            || if periods.past.is_some() { self.own_probabilities(view, memory) } else { Ok(own.clone()) };
+        let own = || {
+            if periods.past.is_some() {
+                self.own_probabilities(view, memory)
+            } else {
+                Ok(verdict.own.clone())
+            }
+        };
         let shifts = self.allowed(self.shifts(view, data.ids, &own, &far, memory)?)?;
-        Ok(Predictions { graph: Some(fingerprint(&view.graph)), shifts, ..self.named(verdict, &far) })
+        Ok(Predictions {
+            graph: Some(fingerprint(&view.graph)),
+            shifts,
+            known_labels: view.known_labels(),
+            ..self.named(verdict, &far)
+        })
     }
 
     /// Labels the seeds of `input`. A neighbourhood needs the model's hops and no more. It makes no
-    /// check for [shift](Shift) in the graph as a whole.
+    /// check for [shift](Shift) in the graph as a whole, and knows no label.
+    ///
+    /// # Errors
+    /// [`Error::Models`] if the model reads the statistics of edge rows, or in a neighbourhood the summaries, since an input
+    /// holds neither. A [`Scorer`](crate::Scorer) serves any model.
     pub fn predict_input(&self, input: &Input) -> Result<Predictions> {
-        let Some(scales) = &self.description.scales else { return self.predict_scaled(input) };
-        let features = scales.apply(&input.features.to_features()?)?;
-        let features = NodeRows::from_features(&features, input.features.device())?;
-        self.predict_scaled(&Input { features, graph: input.graph.clone() })
+        let Description { scales, summariser, edges, .. } = &*self.description;
+        let mut input = input.clone();
+        if let Some(scales) = scales {
+            let features = scales.apply(&input.features.to_features()?)?;
+            input.features = NodeRows::from_features(&features, input.features.device())?;
+        }
+        if edges.is_some() && input.features.dims()?.1 != self.fitted.shape().features {
+            return Err(nodewise_models::Error::Data(
+                "this model also reads the statistics of each node's edges; score single nodes with a Scorer"
+                    .into(),
+            )
+            .into());
+        }
+        if let (Some(summariser), None, None) = (summariser, edges, input.graph.hops()) {
+            let relations = Links::new(input.graph.graph(), None, summariser.direction())?.relations();
+            input.summaries = Some(summariser.apply(&relations, &input.features.to_features()?, None)?);
+        }
+        self.predict_scaled(&input)
     }
 
-    /// As [`Self::predict_input`], where the features have been scaled already.
+    /// As [`Self::predict_input`], where the features have been scaled already and any summaries made.
     pub(crate) fn predict_scaled(&self, input: &Input) -> Result<Predictions> {
-        let verdict = self.trust().assess(self.fitted.predict(input)?.outputs())?;
+        let verdict = self.judges().assess_input(input)?;
         let seeds = input.features.first(input.seeds()).and_then(|seeds| seeds.to_features());
         let graph = input.graph.hops().is_none().then(|| fingerprint(input.graph.graph()));
         Ok(Predictions { graph, ..self.named(verdict, &self.far_nodes(&seeds?)) })
+    }
+
+    /// Whether its model takes the known labels around a node as evidence. It then has a second model, calibrated by
+    /// itself, for the nodes that have [too few](Predictions::is_without_labels).
+    pub fn reads_labels(&self) -> bool {
+        self.fallback.is_some()
+    }
+
+    pub(crate) fn judges(&self) -> Judges<'_> {
+        Judges {
+            main: (&self.fitted, self.trust()),
+            fallback: self.fallback.as_deref().zip(self.fallback_trust()),
+        }
     }
 
     /// Whether each node of `data` is one whose label this classifier was fitted to, in training, validation
@@ -150,29 +242,46 @@ impl Classifier {
     pub fn fitted_to<'a>(&self, data: impl Into<Data<'a>>) -> Result<Option<Vec<bool>>> {
         let Some(baseline) = &self.description.baseline else { return Ok(None) };
         let data = data.into();
-        let view = self.periods(data, Memory::available())?.0.whole;
-        let matches: Vec<_> = (0..view.graph.nodes() as u32)
-            .map(|node| self.seen.find(data.ids, &view.features, node))
-            .collect();
+        let (graph, pipeline) = (data.dataset.graph(), self.description.pipeline());
+        let own = pipeline.scaled(pipeline.source.of(data)?, &mut Memory::available())?;
+        let matches: Vec<_> =
+            (0..graph.nodes() as u32).map(|node| self.seen.find(data.ids, &own, node)).collect();
         let count = |kind: Match| matches.iter().filter(|&&found| found == kind).count();
         let are_same = baseline
-            .is_same_graph(&view.graph, data.ids)
+            .is_same_graph(graph, data.ids)
             .unwrap_or(10 * count(Match::IdAndRow) >= count(Match::Id));
         Ok(Some(matches.iter().map(|&found| are_same && found != Match::Nothing).collect()))
     }
 
     /// `data` as the model reads it, and the memory that this leaves.
-    pub(crate) fn periods(&self, data: Data, mut memory: Memory) -> Result<(Periods, Memory)> {
-        let Description { features: source, scales, .. } = &*self.description;
-        let features = source.of(data)?;
-        if scales.is_some() {
-            memory = memory.reserve("a scaled copy of the features", bytes_of_copy(&features))?;
-        }
-        Ok((source.periods(data, features, scales.as_ref())?, memory))
+    pub(crate) fn periods(&self, data: Data, memory: Memory) -> Result<(Periods, Memory)> {
+        self.periods_with(data, None, memory)
+    }
+
+    /// As [`Self::periods`], with these labels `known` in place of the usual ones.
+    fn periods_with(
+        &self,
+        data: Data,
+        known: Option<&Labelled>,
+        mut memory: Memory,
+    ) -> Result<(Periods, Memory)> {
+        let pipeline = self.description.pipeline();
+        let mut periods = pipeline.periods(data, pipeline.source.of(data)?, &mut memory)?;
+        let Some(summariser) = &self.description.summariser else { return Ok((periods, memory)) };
+        // Features that come from the edges change as the graph grows.
+        let is_tested = |node| match self.tested.find(data.ids, &periods.whole.own, node) {
+            Match::Id => self.structure().is_some(),
+            found => found == Match::IdAndRow,
+        };
+        let usual =
+            || surroundings::evidence(data, self.class_names(), self.fitted.shape().multi_label, is_tested);
+        let (known, memory) = (known.cloned().map_or_else(usual, Ok)?, periods.reserve(summariser, memory)?);
+        periods.summarise(Some(summariser), &known, data.ids)?;
+        Ok((periods, memory))
     }
 
     pub(crate) fn blocks(&self) -> Vec<FeatureBlock> {
-        self.description.features.blocks(self.fitted.shape().features)
+        self.description.pipeline().blocks(self.fitted.shape().features)
     }
 
     pub(crate) fn far_nodes(&self, features: &nodewise_graph::Features) -> Vec<(u32, u32, f32)> {
@@ -189,15 +298,30 @@ impl Classifier {
     }
 
     /// The verdict with its class names, and with each of the `far` nodes marked as novel.
-    pub(crate) fn named(&self, mut verdict: Assessment, far: &[(u32, u32, f32)]) -> Predictions {
-        let abstention = self.trust().abstention();
-        let least = abstention.most_novelty.unwrap_or(0.0).max(0.0) + FAR_NOVELTY;
+    pub(crate) fn named(
+        &self,
+        Verdict { assessment: mut verdict, by_fallback, .. }: Verdict,
+        far: &[(u32, u32, f32)],
+    ) -> Predictions {
+        let abstention = [self.trust(), self.fallback_trust().unwrap_or(self.trust())].map(Trust::abstention);
         for &(node, _, excess) in far {
+            let least =
+                abstention[usize::from(by_fallback[node as usize])].most_novelty.unwrap_or(0.0).max(0.0)
+                    + FAR_NOVELTY;
             let novelty = &mut verdict.novelty[node as usize];
             *novelty = novelty.max(least + excess.ln());
         }
         let (names, multi_label) = (self.description.class_names.clone(), self.fitted.shape().multi_label);
-        Predictions { verdict, abstention, names, multi_label, graph: None, shifts: Vec::new() }
+        Predictions {
+            verdict,
+            abstention,
+            by_fallback,
+            known_labels: 0,
+            names,
+            multi_label,
+            graph: None,
+            shifts: Vec::new(),
+        }
     }
 
     /// What turns rows into features, if it was fitted to tables.
@@ -218,6 +342,11 @@ impl Classifier {
         &self.description.trust
     }
 
+    /// The same for its model that needs no labels, if it [reads any](Self::reads_labels).
+    pub fn fallback_trust(&self) -> Option<&Trust> {
+        self.description.fallback_trust.as_ref()
+    }
+
     /// How it did on the data that it was fitted to.
     pub fn evaluation(&self) -> &Evaluation {
         &self.description.evaluation
@@ -228,10 +357,11 @@ impl Classifier {
         &self.description.class_names
     }
 
-    /// The features of `data` as [the model](Self::fitted) reads them: scaled, or made from the edges, where
-    /// those of training were.
+    /// The features of `data` as [the model](Self::fitted) reads them: scaled, made from the edges, or
+    /// followed by the edges' statistics, where those of training were.
     pub fn features<'a>(&self, data: impl Into<Data<'a>>) -> Result<nodewise_graph::Features> {
-        Ok(self.periods(data.into(), Memory::available())?.0.whole.features)
+        let (data, pipeline) = (data.into(), self.description.pipeline());
+        Ok(pipeline.periods(data, pipeline.source.of(data)?, &mut Memory::available())?.whole.features)
     }
 
     /// The model, with its settings and its history. Its input needs [`Self::features`].

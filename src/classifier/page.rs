@@ -15,7 +15,7 @@ use super::periods::Periods;
 use crate::data::id_of;
 use crate::files::output::write_whole;
 use crate::predictions::label_names;
-use crate::{Classifier, Data, Error, Predictions, Result, Role};
+use crate::{Caveat, Classifier, Data, Error, Predictions, Result, Role};
 
 const EXAMPLES: usize = 15;
 const NEIGHBOURS: usize = 5;
@@ -45,9 +45,12 @@ impl Classifier {
     /// As [`Self::report`], with another limit than the memory that is available.
     pub fn report_within<'a>(&self, data: impl Into<Data<'a>>, memory: Memory) -> Result<Page> {
         let (data, split) = (data.into(), &self.evaluation().split);
-        if split.train.is_empty() || data.dataset.class_names() != self.class_names() {
+        if split.train.is_empty()
+            || self.evaluation().caveats.contains(&Caveat::Refitted)
+            || data.dataset.class_names() != self.class_names()
+        {
             return Err(Error::Mismatch(
-                "a report needs the data that the model was fitted to, and the split, which a saved model lacks".into(),
+                "a report needs the data that the model was fitted to, and the split, which a saved or a refitted model lacks".into(),
             ));
         }
         let predictions = self.predict_within(data, memory)?;
@@ -144,6 +147,7 @@ impl Classifier {
             (None, None) => return Ok(None),
         };
         let labelled = Labelled::select(dataset.labels(), nodes)?;
+        let periods = &periods.with_own_features();
         let training = periods.for_training(dataset, &evaluation.split, &[], Vec::new())?;
         let task = &Task::new(&training.dataset, &training.split)?.on(self.fitted.device()).within(memory);
         let mlp = Auto::without_graph(task).fit(task, self.description.seed)?;

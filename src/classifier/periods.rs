@@ -1,26 +1,12 @@
 //! A graph as a model reads it. Under a split in time order, each part of the split sees only its own past.
 
-use candle_core::Device;
-use ndarray::Array2;
+use nodewise_graph::summaries::{Known, Summaries};
 use nodewise_graph::{Dataset, Features, Graph, Split};
-use nodewise_models::{Fitted, Memory, Workspace};
-use nodewise_uncertainty::{Assessment, Trust};
+use nodewise_models::Memory;
 
-use super::verdict::assess;
+use super::verdict::{Judges, Verdict};
+use super::view::View;
 use crate::Result;
-
-/// A graph, and the features that the model reads on it.
-#[derive(Clone)]
-pub(crate) struct View {
-    pub graph: Graph,
-    pub features: Features,
-}
-
-impl View {
-    pub fn workspace(&self, device: &Device, memory: Memory) -> Workspace {
-        Workspace::new(&self.graph, &self.features, device, memory)
-    }
-}
 
 pub(crate) struct Periods {
     /// With every edge.
@@ -32,6 +18,9 @@ pub(crate) struct Periods {
 /// What a model is fitted to, with its own numbering of the nodes.
 pub(crate) struct TrainingData {
     pub dataset: Dataset,
+    pub summaries: Option<Summaries>,
+    /// Under a split in time order there are none, since a step would show later labels to earlier nodes.
+    pub known: Option<Known>,
     pub split: Split,
     pub calibration: Vec<u32>,
     /// Copies among the training nodes.
@@ -43,6 +32,15 @@ impl Periods {
     pub fn view_of(&self, node: u32) -> &View {
         let own = self.past.iter().flatten().find(|(_, nodes)| nodes.contains(&node));
         own.map_or(&self.whole, |(view, _)| view)
+    }
+
+    /// The same views with nothing but the nodes' own features.
+    #[cfg(feature = "report")]
+    pub fn with_own_features(&self) -> Self {
+        let bare = |view: &View| View { features: view.own.clone(), surroundings: None, ..view.clone() };
+        let past =
+            self.past.as_ref().map(|past| past.each_ref().map(|(view, nodes)| (bare(view), nodes.clone())));
+        Self { whole: bare(&self.whole), past }
     }
 
     /// The whole graph; or the training period's and the validation period's side by side, as two graphs.
@@ -57,6 +55,8 @@ impl Periods {
             let dataset = dataset.clone().with_features(self.whole.features.clone())?;
             return Ok(TrainingData {
                 dataset,
+                summaries: self.whole.summaries().cloned(),
+                known: self.whole.known().cloned(),
                 split: split.clone(),
                 calibration: calibration.into(),
                 groups,
@@ -66,11 +66,15 @@ impl Periods {
         let graph = Graph::batch(&[train.0.graph.subgraph(&early)?, valid.0.graph.subgraph(&late)?])?;
         let features = Features::stack(&[train.0.features.select(&early)?, valid.0.features.select(&late)?])?;
         let joined = Dataset::new(graph, features, dataset.labels().select(&[&early[..], &late].concat())?)?;
+        let both = |(a, b): (&Summaries, &Summaries)| a.select(&early)?.followed_by(b.select(&late)?);
+        let summaries = train.0.summaries().zip(valid.0.summaries()).map(both).transpose()?;
         let places = |kept: &[u32], first: usize, nodes: &[u32]| -> Vec<u32> {
             nodes.iter().filter_map(|node| Some((first + kept.binary_search(node).ok()?) as u32)).collect()
         };
         let valid = places(&late, early.len(), &split.valid);
         Ok(TrainingData {
+            summaries,
+            known: None,
             dataset: joined.with_graph_ids([vec![0; early.len()], vec![1; late.len()]].concat())?,
             split: Split { train: places(&early, 0, &split.train), valid, test: Vec::new() },
             calibration: places(&late, early.len(), calibration),
@@ -78,29 +82,13 @@ impl Periods {
         })
     }
 
-    /// The verdict on every node, each from its own period, and the model's own probabilities.
-    pub fn assess(
-        &self,
-        fitted: &Fitted,
-        trust: &Trust,
-        memory: Memory,
-    ) -> Result<(Assessment, Array2<f32>)> {
-        let judge = |view: &View| {
-            assess(trust, &fitted.score(&view.workspace(fitted.device(), memory))?, view.graph.nodes())
-        };
-        let (mut verdict, mut own) = judge(&self.whole)?;
-        for (view, nodes) in self.past.iter().flatten().filter(|(view, _)| view.graph != self.whole.graph) {
-            let (earlier, earlier_own) = judge(view)?;
-            for node in nodes.iter().map(|&node| node as usize) {
-                own.row_mut(node).assign(&earlier_own.row(node));
-                verdict.probabilities.row_mut(node).assign(&earlier.probabilities.row(node));
-                verdict.predicted.row_mut(node).assign(&earlier.predicted.row(node));
-                verdict.candidates.row_mut(node).assign(&earlier.candidates.row(node));
-                (verdict.confidence[node], verdict.novelty[node]) =
-                    (earlier.confidence[node], earlier.novelty[node]);
-            }
+    /// The verdict on every node, each from its own period.
+    pub fn assess(&self, judges: Judges, memory: Memory) -> Result<Verdict> {
+        let mut verdict = judges.assess(&self.whole, memory)?;
+        for (view, nodes) in self.past.iter().flatten() {
+            verdict.take(&judges.assess(view, memory)?, nodes.iter().map(|&node| node as usize));
         }
-        Ok((verdict, own))
+        Ok(verdict)
     }
 }
 

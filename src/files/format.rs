@@ -28,6 +28,7 @@ const VERSION_KEY: &str = "nodewise_format_version";
 /// The tensors' names. They are stored by falling type size and then by name, so the checksum ends the file.
 const WEIGHTS: &str = "model.";
 const SEEN: &str = "seen";
+const TESTED: &str = "tested";
 const SETTINGS: &str = "settings";
 const CHECKSUM: &str = "sha256";
 const CHECKSUM_BYTES: usize = 32;
@@ -81,7 +82,11 @@ impl Classifier {
         {
             tensors.push((name.into(), Tensor::new(bytes, &Device::Cpu)?));
         }
-        tensors.push((SEEN.into(), Tensor::new(&self.seen.0[..], &Device::Cpu)?));
+        for (name, marks) in
+            [(SEEN, &self.seen), (TESTED, &self.tested)].into_iter().filter(|pair| !pair.1.0.is_empty())
+        {
+            tensors.push((name.into(), Tensor::new(&marks.0[..], &Device::Cpu)?));
+        }
         tensors.sort_by_cached_key(|(name, tensor)| (Reverse(View::dtype(tensor)), name.clone()));
         let header = header(&tensors)?;
         let storages: Vec<_> = tensors.iter().map(|(_, tensor)| tensor.storage_and_layout()).collect();
@@ -130,17 +135,16 @@ impl Classifier {
         {
             return Err("its model, its calibration and its class names disagree about the classes".into());
         }
-        let blocks = description.features.blocks(shape.features);
+        let blocks = description.pipeline().blocks(shape.features);
         if description.baseline.as_ref().is_some_and(|baseline| !baseline.fits(&blocks)) {
             return Err("its features and its record of their distributions disagree".into());
         }
-        let seen = file.tensor(SEEN).ok().map(|view| view.load(&Device::Cpu)?.to_vec1()).transpose()?;
-        Ok(Self {
-            fitted: Fitted::new(recipe, shape, checkpoint, &Device::Cpu)?.into(),
-            description,
-            seen: Seen(seen.unwrap_or_default()).into(),
-            allows_shift: false,
-        })
+        let marks = |name| -> Step<_> {
+            let marks = file.tensor(name).ok().map(|view| view.load(&Device::Cpu)?.to_vec1()).transpose()?;
+            Ok(Seen(marks.unwrap_or_default()).into())
+        };
+        let fitted = Fitted::new(recipe, shape, checkpoint, &Device::Cpu)?;
+        Ok(Self::new(fitted, description, marks(SEEN)?, marks(TESTED)?)?)
     }
 }
 

@@ -20,7 +20,10 @@ use crate::Shift;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Predictions {
     pub(crate) verdict: Assessment,
-    pub(crate) abstention: Abstention,
+    /// The model's thresholds, and its fallback's.
+    pub(crate) abstention: [Abstention; 2],
+    pub(crate) by_fallback: Vec<bool>,
+    pub(crate) known_labels: usize,
     pub(crate) names: Arc<[String]>,
     pub(crate) multi_label: bool,
     /// The fingerprint of the graph, if these are all of its nodes.
@@ -64,8 +67,8 @@ impl Predictions {
 
     /// The node's predicted class, or with several labels per node, all of them.
     ///
-    /// It is the model's own choice, which need not have the highest calibrated probability: a model
-    /// that was trained to favour rare classes still predicts them.
+    /// It need not have the highest calibrated probability: a [decision rule](crate::uncertainty::Decision)
+    /// or the model itself may favour rare classes.
     pub fn classes(&self, node: usize) -> Vec<u32> {
         marked(self.verdict.predicted.row(node))
     }
@@ -101,12 +104,24 @@ impl Predictions {
 
     /// Whether the node's novelty is past what nearly all nodes of known classes have.
     pub fn is_novel(&self, node: usize) -> bool {
-        self.abstention.is_novel(self.novelty(node))
+        self.abstention[usize::from(self.by_fallback[node])].is_novel(self.novelty(node))
     }
 
     /// Whether the prediction is too unsure, or the node too novel, to act on.
     pub fn abstains(&self, node: usize) -> bool {
-        self.abstention.abstains(self.confidence(node), self.novelty(node))
+        self.abstention[usize::from(self.by_fallback[node])]
+            .abstains(self.confidence(node), self.novelty(node))
+    }
+
+    /// Whether the node has too few known labels around it for a model that [reads them](crate::Classifier::reads_labels),
+    /// and was judged by the model that needs none.
+    pub fn is_without_labels(&self, node: usize) -> bool {
+        self.by_fallback[node]
+    }
+
+    /// How many of the graph's labels served as evidence. None did so for its own node.
+    pub fn known_labels(&self) -> usize {
+        self.known_labels
     }
 
     /// The verdict on all the nodes, as arrays.
@@ -150,12 +165,7 @@ impl Predictions {
 
     /// The model's class for each of `names`: the one of that name, or else of another spelling of it.
     pub fn match_classes(&self, names: &[String]) -> Vec<Option<u32>> {
-        let keys: Vec<String> = self.names.iter().map(|name| class_key(name)).collect();
-        let find = |name: &String| {
-            let key = class_key(name);
-            self.names.iter().position(|own| own == name).or_else(|| keys.iter().position(|own| *own == key))
-        };
-        names.iter().map(|name| find(name).map(|class| class as u32)).collect()
+        match_classes(&self.names, names)
     }
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
@@ -167,12 +177,23 @@ impl Predictions {
             candidates: candidates.select(Axis(0), rows),
             novelty: novelty.select(Axis(0), rows),
         };
-        Self { verdict, names: self.names.clone(), graph: None, shifts: Vec::new(), ..*self }
+        let by_fallback = rows.iter().map(|&row| self.by_fallback[row]).collect();
+        Self { verdict, by_fallback, names: self.names.clone(), graph: None, shifts: Vec::new(), ..*self }
     }
 
     fn named(&self, classes: Vec<u32>) -> Vec<&str> {
         classes.into_iter().map(|class| self.names[class as usize].as_str()).collect()
     }
+}
+
+/// The place among a model's `classes` of each of `names`.
+pub(crate) fn match_classes(classes: &[String], names: &[String]) -> Vec<Option<u32>> {
+    let keys: Vec<String> = classes.iter().map(|name| class_key(name)).collect();
+    let find = |name: &String| {
+        let key = class_key(name);
+        classes.iter().position(|own| own == name).or_else(|| keys.iter().position(|own| *own == key))
+    };
+    names.iter().map(|name| find(name).map(|class| class as u32)).collect()
 }
 
 /// Tells a graph from others, and from itself with its nodes in another order, by a sample of its edges.

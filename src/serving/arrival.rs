@@ -9,7 +9,15 @@ pub struct Arrival {
     pub(crate) id: String,
     pub(crate) cells: Vec<(String, String)>,
     pub(crate) values: Vec<f32>,
-    pub(crate) edges: Vec<(String, String, Option<f32>)>,
+    pub(crate) edges: Vec<Edge>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Edge {
+    pub source: String,
+    pub target: String,
+    pub weight: Option<f32>,
+    pub cells: Vec<(String, String)>,
 }
 
 impl Arrival {
@@ -31,7 +39,12 @@ impl Arrival {
 
     /// An edge of a graph without weights. One of the two ids must be its own.
     pub fn edge(mut self, source: impl Into<String>, target: impl Into<String>) -> Self {
-        self.edges.push((source.into(), target.into(), None));
+        self.edges.push(Edge {
+            source: source.into(),
+            target: target.into(),
+            weight: None,
+            cells: Vec::new(),
+        });
         self
     }
 
@@ -42,7 +55,25 @@ impl Arrival {
         target: impl Into<String>,
         weight: f32,
     ) -> Self {
-        self.edges.push((source.into(), target.into(), Some(weight)));
+        self.edges.push(Edge {
+            source: source.into(),
+            target: target.into(),
+            weight: Some(weight),
+            cells: Vec::new(),
+        });
+        self
+    }
+
+    /// The text of its last edge in one column of the edges table. Give each edge every column that training used.
+    ///
+    /// # Panics
+    /// If it has no edge yet.
+    pub fn edge_cell(mut self, column: impl Into<String>, text: impl Into<String>) -> Self {
+        self.edges
+            .last_mut()
+            .expect("an edge comes before its cells")
+            .cells
+            .push((column.into(), text.into()));
         self
     }
 }

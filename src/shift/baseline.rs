@@ -14,9 +14,9 @@ use super::numbers::Numbers;
 use super::ranges::{Extremes, Ranges, far_nodes};
 use super::tokens::Tokens;
 use crate::Result;
-use crate::classifier::periods::View;
+use crate::classifier::view::View;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Baseline {
     pub(super) nodes: usize,
@@ -28,7 +28,7 @@ pub(crate) struct Baseline {
     landmarks: Option<Landmarks>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Distribution {
     /// Values that were squeezed into ±3 are kept as they were before that.
@@ -78,11 +78,12 @@ impl Baseline {
         train: &[u32],
         squeezed: Range<usize>,
     ) -> Result<Self> {
-        let View { graph, features } = view;
+        let View { graph, features, .. } = view;
         let nodes = features.sample(0..features.nodes() as u32);
         let sample = features.by_feature(&nodes)?;
-        let is_squeezed =
-            |block: &FeatureBlock| block.source != Source::Matrix || squeezed.contains(&block.features.start);
+        let is_squeezed = |block: &FeatureBlock| {
+            matches!(block.source, Source::Column(_)) || squeezed.contains(&block.features.start)
+        };
         let numbers = |block: &FeatureBlock| {
             let of_feature = |feature| {
                 let mut values: Vec<f32> = values(&sample, feature, is_squeezed(block)).collect();
@@ -97,8 +98,11 @@ impl Baseline {
             _ if block.is_bag() => Distribution::Tokens(tokens(block, &sample, &nodes, graph)),
             _ => numbers(block),
         };
-        let numeric: Vec<_> =
-            blocks.iter().filter(|block| !block.is_bag() && block.source != Source::Degrees).collect();
+        // The edges' statistics have no ranges, since a hub would lie outside them for being a hub.
+        let numeric: Vec<_> = blocks
+            .iter()
+            .filter(|block| !block.is_bag() && matches!(block.source, Source::Column(_) | Source::Matrix))
+            .collect();
         let extremes = Extremes::new(features, if numeric.is_empty() { &[] } else { train });
         let ranges = |block: &&FeatureBlock| Ranges::new(block, &sample, &extremes, is_squeezed(block));
         let uses_ids =
@@ -148,6 +152,7 @@ impl Baseline {
             let whole = |change| BlockChange { block: place, change, features: Vec::new() };
             match distribution {
                 Distribution::Degrees => None,
+                _ if block.is_of_edges() && view.graph.edge_count() == 0 => None,
                 Distribution::Tokens(_)
                     if block.source == Source::Neighbours && view.graph.edge_count() == 0 =>
                 {
@@ -166,7 +171,8 @@ impl Baseline {
                 }
                 Distribution::Numbers { each, are_squeezed } => {
                     let is_date = |feature| {
-                        block.source == Source::Column(Kind::Date) && feature == block.features.start
+                        block.source == Source::Edges { is_time: true }
+                            || (block.source == Source::Column(Kind::Date) && feature == block.features.start)
                     };
                     let compare = |(feature, numbers): (usize, &Numbers)| {
                         Some((
@@ -185,6 +191,10 @@ impl Baseline {
                     if matches!(block.source, Source::Matrix | Source::Column(Kind::Vector)) {
                         change.text =
                             format!("in feature {}, {}", feature - block.features.start, change.text);
+                    }
+                    if block.is_of_edges() {
+                        let statistic = if block.name.is_empty() { "count" } else { "statistic" };
+                        change.text = format!("in a {statistic} over each node's edges, {}", change.text);
                     }
                     Some(BlockChange { block: place, change, features })
                 }

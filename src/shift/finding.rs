@@ -22,6 +22,8 @@ pub struct Shift {
 pub enum Subject {
     /// The column of the nodes table with this name.
     Column(String),
+    /// The column of the edges table with this name.
+    EdgeColumn(String),
     /// The features that were given as a matrix.
     Features,
     /// The neighbours' ids, where they are the features.
@@ -34,6 +36,7 @@ impl fmt::Display for Shift {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.subject {
             Subject::Column(name) => write!(f, "column {name:?}"),
+            Subject::EdgeColumn(name) => write!(f, "edge column {name:?}"),
             Subject::Features => write!(f, "the features"),
             Subject::NeighbourIds => write!(f, "the neighbours' ids"),
             Subject::Edges => write!(f, "the edges"),
@@ -48,7 +51,8 @@ impl Subject {
             Source::Column(_) => Self::Column(block.name.clone()),
             Source::Matrix => Self::Features,
             Source::Neighbours => Self::NeighbourIds,
-            Source::Degrees => Self::Edges,
+            Source::Edges { .. } if !block.name.is_empty() => Self::EdgeColumn(block.name.clone()),
+            Source::Degrees | Source::Edges { .. } => Self::Edges,
         }
     }
 }

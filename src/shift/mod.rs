@@ -11,20 +11,21 @@ mod ranges;
 mod tokens;
 
 use ndarray::{Array2, ArrayView2, Axis};
-use nodewise_datasets::tables::Ids;
+use nodewise_datasets::tables::{FeatureBlock, Ids};
 use nodewise_models::Memory;
 
 use baseline::BlockChange;
 
 use crate::classifier::features::bytes_of_copy;
-use crate::classifier::periods::View;
 use crate::classifier::seen::Match;
-use crate::classifier::verdict::assess;
+use crate::classifier::view::View;
 use crate::{Classifier, Result, Shift, Subject};
 
 /// A model relies on something if undoing its change moves the probabilities by this share of how far
 /// they lie from their mean.
 const RELIANCE: f32 = 0.05;
+/// The share for counts of edges, which drift in any graph that grows.
+const RELIANCE_ON_COUNTS: f32 = 0.3;
 /// With more changed columns than this, they are judged together.
 const MOST_TRIALS: usize = 8;
 /// The nodes by which the graph of training is recognised.
@@ -41,30 +42,43 @@ impl Classifier {
         memory: Memory,
     ) -> Result<Vec<Shift>> {
         let Some(baseline) = &self.description.baseline else { return Ok(Vec::new()) };
-        let blocks = self.blocks();
+        let (blocks, summariser) = (self.blocks(), self.description.summariser.as_ref());
+        let summaries = view.summaries().map_or(0, |summaries| 2 * summaries.bytes());
         // What cannot be tried within the memory counts as relied on.
         let room = memory
-            .reserve("a trial", bytes_of_copy(&view.features) + 32 * view.graph.pattern().entries())
+            .reserve(
+                "a trial",
+                bytes_of_copy(&view.features) + summaries + 32 * view.graph.pattern().entries(),
+            )
             .ok();
-        let matters = |undone: &dyn Fn() -> Result<View>| -> Result<bool> {
+        let matters = |undone: &dyn Fn() -> Result<View>, reliance| -> Result<bool> {
             let Some(memory) = room else { return Ok(true) };
-            Ok(moves(probabilities()?.view(), self.own_probabilities(&undone()?, memory)?.view()))
+            Ok(moves(probabilities()?.view(), self.own_probabilities(&undone()?, memory)?.view(), reliance))
         };
 
         let is_known = self.has_training_rows(view, ids, baseline.nodes);
-        let changes = if is_known { Vec::new() } else { baseline.compare(view, ids, &blocks)? };
+        // Known nodes may come with other edges, unless they are just a part of training's graph.
+        let is_compared =
+            |block: &FeatureBlock| !is_known || (block.is_of_edges() && view.graph.nodes() >= baseline.nodes);
+        let mut changes =
+            if blocks.iter().any(is_compared) { baseline.compare(view, ids, &blocks)? } else { Vec::new() };
+        changes.retain(|found| is_compared(&blocks[found.block]));
         let redrawn_matters = |changes: &[&BlockChange]| {
-            matters(&|| {
-                Ok(View {
-                    features: baseline.redrawn(&view.features, &blocks, changes)?,
-                    graph: view.graph.clone(),
-                })
-            })
+            let are_counts = changes.iter().all(|found| Subject::of(&blocks[found.block]) == Subject::Edges);
+            let redrawn = || {
+                view.changed(
+                    view.graph.clone(),
+                    baseline.redrawn(&view.features, &blocks, changes)?,
+                    summariser,
+                )
+            };
+            matters(&redrawn, if are_counts { RELIANCE_ON_COUNTS } else { RELIANCE })
         };
         let gross: Vec<_> = changes.iter().filter(|found| found.change.is_gross).collect();
-        // Features from the edges are nearly all the neighbours' ids.
+        // Features from the edges are nearly all the neighbours' ids, which summaries leave out.
         let is_structural = self.structure().is_some();
-        let are_relied_on = !gross.is_empty() && (is_structural || redrawn_matters(&gross)?);
+        let are_relied_on =
+            !gross.is_empty() && ((is_structural && summariser.is_none()) || redrawn_matters(&gross)?);
         let mut culprits = if are_relied_on { gross } else { Vec::new() };
         if (2..=MOST_TRIALS).contains(&culprits.len()) {
             let alone =
@@ -88,14 +102,16 @@ impl Classifier {
                 is_gross: false,
             }));
         }
-        let reads_edges = is_structural || self.fitted.recipe().model.hops() != Some(0);
+        let reads_edges =
+            is_structural || summariser.is_some() || view.rows.is_some() || self.judges().hops() != Some(0);
         for (change, repair) in
             baseline.edges.compare(&view.graph, is_structural).into_iter().filter(|_| reads_edges)
         {
             let is_relied_on = match repair.filter(|_| change.is_gross && !is_structural) {
-                Some(repair) => matters(&|| {
-                    Ok(View { graph: repair.apply(&view.graph)?, features: view.features.clone() })
-                })?,
+                Some(repair) => matters(
+                    &|| view.changed(repair.apply(&view.graph)?, view.features.clone(), summariser),
+                    RELIANCE,
+                )?,
                 None => true,
             };
             shifts.push(change.about(Subject::Edges, is_relied_on));
@@ -104,8 +120,7 @@ impl Classifier {
     }
 
     pub(crate) fn own_probabilities(&self, view: &View, memory: Memory) -> Result<Array2<f32>> {
-        let workspace = view.workspace(self.fitted.device(), memory);
-        Ok(assess(self.trust(), &self.fitted.score(&workspace)?, view.graph.nodes())?.1)
+        Ok(self.judges().assess(view, memory)?.own)
     }
 
     /// Whether about as many of the nodes are known, by id and row, as among the `nodes` of training. They
@@ -115,7 +130,7 @@ impl Classifier {
             (0..view.graph.nodes() as u32).step_by(view.graph.nodes().div_ceil(RECOGNISED_BY).max(1));
         let (mut known, mut changed) = (0, 0);
         for node in sample.clone() {
-            match self.seen.find(ids, &view.features, node) {
+            match self.seen.find(ids, &view.own, node) {
                 Match::IdAndRow => known += 1,
                 Match::Id => changed += 1,
                 Match::Nothing => {}
@@ -128,8 +143,8 @@ impl Classifier {
 }
 
 /// Whether `given` probabilities lie far from those with a change `undone`.
-fn moves(given: ArrayView2<f32>, undone: ArrayView2<f32>) -> bool {
+fn moves(given: ArrayView2<f32>, undone: ArrayView2<f32>, reliance: f32) -> bool {
     let total = |gaps: Array2<f32>| gaps.iter().map(|gap| f64::from(gap.abs())).sum::<f64>();
     let spread = undone.mean_axis(Axis(0)).map_or(0.0, |mean| total(&undone - &mean));
-    total(&given - &undone) > f64::from(RELIANCE) * spread
+    total(&given - &undone) > f64::from(reliance) * spread
 }

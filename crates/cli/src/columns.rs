@@ -49,6 +49,10 @@ pub fn describe(tables: &Tables) {
     let (label, used) = (having(|role| role == Role::Label), having(|role| matches!(role, Role::Feature(_))));
     let from = if used.is_empty() { "no other column".into() } else { listed(used, MOST_NAMED) };
     note(format!("predicting {} from {from}", listed(label, 1)));
+    let of_edges = Vec::from_iter(tables.edge_columns.iter().filter(|column| column.role != Role::Ignored));
+    if !of_edges.is_empty() {
+        note(format!("and from each node's statistics of its edges' {}", listed(of_edges, MOST_NAMED)));
+    }
     let split = having(|role| role == Role::Split);
     if !split.is_empty() {
         note(format!("the split comes from {}", listed(split, MOST_NAMED)));

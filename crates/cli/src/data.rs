@@ -54,7 +54,7 @@ struct TableFlags {
     /// Columns of either table to leave out
     #[arg(long, value_name = "COLUMN", num_args = 1..)]
     ignore: Vec<String>,
-    /// Columns to use even if they look like a leak, a key or a split
+    /// Columns of either table to use even if they look like a leak, a key or a split
     #[arg(long, value_name = "COLUMN", num_args = 1..)]
     keep: Vec<String>,
     /// The column that says train, valid or test for each node [default: the one such column, or three masks]
@@ -121,6 +121,10 @@ impl Loaded {
 impl Data {
     pub fn is_tables(&self) -> bool {
         self.nodes.is_some()
+    }
+
+    pub fn names_label(&self) -> bool {
+        self.flags.label.is_some()
     }
 
     /// The files that the user named.

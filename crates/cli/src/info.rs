@@ -45,6 +45,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         );
         if let Loaded::Tables(tables) = &loaded {
             object.insert("columns".into(), serde_json::to_value(&tables.columns)?);
+            object.insert("edge_columns".into(), serde_json::to_value(&tables.edge_columns)?);
             object.insert("notes".into(), serde_json::to_value(&tables.notes)?);
         }
         return Ok(writeln!(out, "{}", json!(object))?);
@@ -53,7 +54,10 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         writeln!(out, "{:<12} {value}", name.replace('_', "-"))?;
     }
     if let Loaded::Tables(tables) = &loaded {
-        print_columns(out, &tables.columns)?;
+        print_columns(out, "column", &tables.columns)?;
+        if !tables.edge_columns.is_empty() {
+            print_columns(out, "edge column", &tables.edge_columns)?;
+        }
     }
     if labels.classes() > 0 {
         writeln!(out, "\n{:>9}  class", "nodes")?;
@@ -64,9 +68,10 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-fn print_columns(out: &mut impl Write, columns: &[Column]) -> Result<()> {
-    let width = columns.iter().map(|column| column.name.chars().count()).fold(6, usize::max).min(40);
-    writeln!(out, "\n{:<width$}  {:<8}  {:>8}  why", "column", "used as", "features")?;
+fn print_columns(out: &mut impl Write, title: &str, columns: &[Column]) -> Result<()> {
+    let width =
+        columns.iter().map(|column| column.name.chars().count()).fold(title.len(), usize::max).min(40);
+    writeln!(out, "\n{:<width$}  {:<8}  {:>8}  why", title, "used as", "features")?;
     for Column { name, role, features, reason } in columns {
         let (name, role, reason) = (printable(name), role.to_string(), printable(reason));
         writeln!(out, "{name:<width$}  {role:<8}  {features:>8}  {reason}")?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Args;
 use nodewise::datasets::tables::Ids;
-use nodewise::{Error, Predictions, PredictionsFile, Role, check_outputs};
+use nodewise::{Classifier, Error, Predictions, PredictionsFile, Role, check_outputs};
 
 use crate::{WrongCall, note};
 
@@ -57,5 +57,19 @@ impl Layout {
             note("a class name holds |, so where names are joined, their own | and \\ have a \\ in front");
         }
         Ok(())
+    }
+}
+
+/// Says what part known labels had in the predictions.
+pub fn note_labels(classifier: &Classifier, predictions: &Predictions) {
+    let (known, all) = (predictions.known_labels(), predictions.nodes());
+    let without = (0..all).filter(|&node| predictions.is_without_labels(node)).count();
+    if classifier.reads_labels() {
+        note(format!("known labels used as evidence, each for other nodes only: {known}"));
+    }
+    if without > 0 {
+        note(format!(
+            "nodes with too few known labels around them, judged by a model that needs none: {without} of {all}"
+        ));
     }
 }

@@ -50,6 +50,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         Err(shift @ Error::Shift(_)) => bail!("{shift}. Correct the data, train again, or use --allow-shift"),
         predictions => predictions?,
     };
+    outputs::note_labels(&classifier, &predictions);
     predictions.shifts().iter().for_each(|shift| note(format!("unlike training: {shift}")));
 
     // A benchmark's own split says nothing of what this model was trained on.
@@ -57,7 +58,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let roles = Role::of_nodes(split.unwrap_or(&Split::default()), &[], predictions.nodes());
     layout.write(&predictions, ids, &roles, path)?;
     writeln!(out, "Predicted {} nodes into {}.", predictions.nodes(), path.display())?;
-    if dataset.labels().classes() > 0 {
+    if dataset.labels().classes() > 0 && (data.names_label() || !data.is_tables()) {
         print_accuracy(out, &predictions, dataset, classifier.fitted_to(loaded.data())?)?;
     }
     Ok(())

@@ -8,6 +8,7 @@ use nodewise::graph::{Dataset, Labels};
 use nodewise::metrics::{Spread, Summary};
 use nodewise::models::imbalance::{Imbalance, is_skewed};
 use nodewise::models::{Search, Trial};
+use nodewise::uncertainty::Decision;
 use nodewise::{Classifier, Evaluation};
 use serde_json::json;
 
@@ -47,8 +48,10 @@ impl Outcome<'_> {
             note("the graph has no edges, so the model had only the nodes' own features");
         }
         let [train, _] = self.labels()?;
-        if is_skewed(&train) && self.remedy == Imbalance::None {
-            note("some classes are rare; to find more of their nodes, add --imbalance balanced-softmax");
+        if is_skewed(&train) && self.remedy == Imbalance::None && self.decision().is_none() {
+            note(
+                "some classes are rare; to find more of their nodes, add --optimise macro-f1 or --imbalance balanced-softmax",
+            );
         }
         let counts = self.dataset.class_names().iter().zip(train.class_counts());
         let absent: Vec<_> = counts.filter(|(_, count)| *count == 0).map(|(name, _)| name.as_str()).collect();
@@ -73,8 +76,12 @@ impl Outcome<'_> {
             "seconds": self.seconds,
             "valid": valid?,
             "test": test?,
+            "optimise": self.decision().map(Decision::goal),
+            "threshold": self.threshold(),
+            "reads_labels": self.runs[0].reads_labels(),
             "aupr_class": self.aupr_class(),
             "columns": self.tables.map(|tables| &tables.columns),
+            "edge_columns": self.tables.map(|tables| &tables.edge_columns),
             "notes": self.tables.map(|tables| &tables.notes),
             "trials": self.search.as_ref().map(|search| &search.trials),
             "coverage": self.mean(|run| run.coverage),
@@ -91,17 +98,59 @@ impl Outcome<'_> {
         writeln!(out, "{model}{with}: {runs} run{plural} of {epochs} epochs in {seconds:.2} s\n")?;
         let [valid, test] = self.parts();
         print_scores(out, [&valid, &test], self.aupr_class())?;
+        writeln!(out, "\n{}", self.rule())?;
         if let Some((coverage, size)) = self.mean(|run| run.coverage).zip(self.mean(|run| run.set_size)) {
             let coverage = 100.0 * coverage;
             writeln!(
                 out,
-                "\nA test node has {size:.1} candidates on average; they hold {coverage:.1}% of the true classes."
+                "A test node has {size:.1} candidates on average; they hold {coverage:.1}% of the true classes."
             )?;
         }
         if self.labels()?.iter().any(is_skewed) || self.remedy != Imbalance::None {
             print_classes(out, self.dataset.class_names(), [&valid, &test])?;
         }
         Ok(())
+    }
+
+    fn decision(&self) -> Option<&Decision> {
+        self.runs[0].trust().decision()
+    }
+
+    /// With two classes, the probability above which the rarer is predicted.
+    fn threshold(&self) -> Option<f32> {
+        self.decision()?.threshold(self.runs[0].evaluation().aupr_class? as usize)
+    }
+
+    /// How the predictions are chosen.
+    fn rule(&self) -> String {
+        let Some(decision) = self.decision() else {
+            let favours = if self.remedy.balances() {
+                ", which favours rare classes even where they are unlikely"
+            } else {
+                ""
+            };
+            return format!("Predictions are the model's own choice{favours}; --optimise sets a rule.");
+        };
+        let range = |values: &mut dyn Iterator<Item = f32>| {
+            values.fold((f32::MAX, 0f32), |(a, b), value| (a.min(value), b.max(value)))
+        };
+        let weights = range(&mut decision.weights().iter().copied());
+        let how = match (self.aupr_class().zip(self.threshold()), decision.threshold(0)) {
+            (Some((class, threshold)), _) => {
+                format!("the class {} above a probability of {threshold:.3}", printable(class))
+            }
+            (None, Some(_)) => {
+                let (least, most) =
+                    range(&mut (0..decision.weights().len()).filter_map(|label| decision.threshold(label)));
+                format!("each label above its own probability, from {least:.3} to {most:.3}")
+            }
+            _ if weights.0 == weights.1 => "the likeliest class".into(),
+            _ => format!(
+                "the likeliest class, with a rare one's probability counted up to {:.1} times",
+                weights.1 / weights.0
+            ),
+        };
+        format!("Predictions optimise {}: {how}.", decision.goal())
     }
 
     fn aupr_class(&self) -> Option<&str> {
@@ -132,10 +181,9 @@ impl Outcome<'_> {
     }
 }
 
-fn describe(Trial { name, epochs, valid_score, valid_loss, kept }: &Trial) -> String {
-    let score = valid_score.map(|score| format!("validation score {:.1}%", 100.0 * score));
-    let score = score.or(valid_loss.map(|loss| format!("validation loss {loss:.3}"))).unwrap_or_default();
-    format!("auto {} {name:<16} {epochs:>5} epochs  {score}", if *kept { "kept " } else { "tried" })
+fn describe(Trial { name, epochs, valid_loss, kept, .. }: &Trial) -> String {
+    let loss = valid_loss.map(|loss| format!("validation loss {loss:.3}")).unwrap_or_default();
+    format!("auto {} {name:<22} {epochs:>5} epochs  {loss}", if *kept { "kept " } else { "tried" })
 }
 
 /// A figure's name, and how to read it from a summary.

@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::{Args, value_parser};
-use nodewise::Classifier;
 use nodewise::graph::Dataset;
 use nodewise::models::deepwalk::DeepWalk;
 use nodewise::models::imbalance::Imbalance;
 use nodewise::models::{Epoch, Memory, Recipe};
-use nodewise::uncertainty::Levels;
+use nodewise::uncertainty::{Goal, Levels};
+use nodewise::{Caveat, Classifier, ClassifierBuilder};
 use serde_json::json;
 
 use crate::data::{Data, Loaded};
@@ -20,12 +20,19 @@ use crate::{WrongCall, columns, device, note, outputs, progress};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The model, such as auto, gcn, gat, sage or mlp. An unknown name lists them all
+    /// The model, such as auto, trees, gcn, gat, sage or mlp. An unknown name lists them all
     #[arg(long, value_name = "NAME", default_value = Classifier::builder().recipe().name())]
     model: String,
     /// A remedy for rare classes, such as balanced-softmax, bagging or self-training. An unknown name lists them all
     #[arg(long, value_name = "NAME", value_parser = Imbalance::named)]
     imbalance: Option<Imbalance>,
+    /// What to choose the predictions for, after calibration [default: for auto, accuracy, or macro-f1 where classes are
+    /// skewed; a named model keeps its own choice]
+    #[arg(long, value_name = "accuracy|macro-f1|balanced-accuracy")]
+    optimise: Option<Goal>,
+    /// After scoring the model, train it again on every label, for the saved model and the predictions
+    #[arg(long)]
+    refit: bool,
     /// Train on 64 DeepWalk features, learned from the edges, in place of the nodes' own. They fit no other
     /// graph, so the model cannot be saved
     #[arg(long, conflicts_with_all = ["out", "split_by"])]
@@ -121,15 +128,15 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let (mut data, walked) =
         (loaded.data(), arguments.deepwalk.then(|| with_deepwalk(&loaded, arguments)).transpose()?);
     if let Some(dataset) = &walked {
-        data = nodewise::Data { dataset, encoder: None, ..data };
+        data = nodewise::Data { dataset, encoder: None, edge_rows: None, ..data };
     } else if data.dataset.features().width() == 0 {
         note("the nodes have no features, so they get them from their degree and their neighbours");
     }
 
     let (start, bar) = (Instant::now(), progress::epochs());
-    let (asked_for_batches, switched) = (recipe.training.batch_size.is_some(), Once::new());
+    let switched = Once::new();
     let show = |epoch: &Epoch| {
-        if let Some(size) = epoch.batch_size.filter(|_| !asked_for_batches) {
+        if let Some(size) = epoch.batch_size.filter(|_| epoch.stage.is_short_of_memory) {
             let text =
                 format!("a full step would not fit the memory, so it trains in sampled batches of {size}");
             switched.call_once(|| bar.suspend(|| note(text)));
@@ -140,20 +147,23 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     };
     let remedy = recipe.training.imbalance;
     let builder = Classifier::builder().model(recipe).seed(arguments.seed).levels(levels).progress(&show);
+    let builder = arguments.optimise.into_iter().fold(builder.device(&device), ClassifierBuilder::optimise);
     let memory = arguments.memory.beside(data.dataset)?.on(&device);
     let runs = memory.repeat(data.dataset.graph(), arguments.runs.into(), |run, memory| {
-        builder.clone().run(run).device(&device).memory(memory).fit(data)
+        builder.clone().run(run).memory(memory).fit(data)
     })?;
+    let refitted = arguments.refit.then(|| builder.memory(memory).refit(&runs[0], data)).transpose()?;
     let seconds = start.elapsed().as_secs_f64();
     bar.finish_and_clear();
 
     // Files come before printing, which a closed pipe would cut short.
-    write_files(arguments, &runs[0], data, memory)?;
+    write_files(arguments, &runs[0], refitted.as_ref().unwrap_or(&runs[0]), data, memory)?;
     let model = arguments.model.to_lowercase();
     let search = runs[0].fitted().search()?;
     let remedy = search.as_ref().map_or(remedy, |search| search.remedy);
     let outcome = Outcome { model, remedy, search, runs: &runs, seconds, dataset: data.dataset, tables };
     outcome.print_notes()?;
+    refitted.iter().for_each(|_| note(Caveat::Refitted));
     if arguments.json { outcome.print_json(out) } else { outcome.print(out, arguments.imbalance) }
 }
 
@@ -165,8 +175,10 @@ fn with_deepwalk(loaded: &Loaded, arguments: &Arguments) -> Result<Dataset> {
     Ok(grouped.with_features(walks.embed(dataset.graph(), arguments.seed)?)?)
 }
 
+/// The report is of the classifier that was `scored`.
 fn write_files(
     arguments: &Arguments,
+    scored: &Classifier,
     classifier: &Classifier,
     data: nodewise::Data,
     memory: Memory,
@@ -177,10 +189,11 @@ fn write_files(
     if let Some(path) = &arguments.predictions {
         let roles = classifier.evaluation().roles(data.dataset.graph().nodes());
         let predictions = classifier.predict_within(data, memory)?;
+        outputs::note_labels(classifier, &predictions);
         arguments.layout.write(&predictions, data.ids, &roles, path)?;
     }
     if let Some(path) = &arguments.report {
-        classifier.save_report_within(data, path, memory)?;
+        scored.save_report_within(data, path, memory)?;
     }
     Ok(())
 }

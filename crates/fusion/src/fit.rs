@@ -3,7 +3,7 @@
 use ndarray::ArrayView2;
 
 use crate::densities::{accuracies, densities};
-use crate::{Error, Fusion, Measure, Result, Rule, Truth, learned};
+use crate::{Error, Fusion, Measure, Result, Rule, Truth, learned, product};
 
 impl Rule {
     /// Fits the rule on each member's probabilities (nodes × classes) for the validation nodes.
@@ -20,6 +20,7 @@ impl Rule {
                 let weights = members.iter().map(|&member| Ok(accuracies(member, truth)?.sum()));
                 vec![Measure::additive(&weights.collect::<Result<Vec<_>>>()?)?; classes]
             }
+            (_, Self::Product) => vec![Measure::additive(&product::weights(members, truth))?; classes],
             (_, Self::ChoquetLearned) => return learned::fit(members, truth),
             _ => {
                 let table = densities(members, truth)?;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::cells::CellMeasures;
 use crate::error::{Error, Result};
 use crate::input::{check_members, check_shapes};
-use crate::{Measure, Rule};
+use crate::{Measure, Rule, product};
 
 /// What the mean probability counts for, in votes.
 const TIE_BREAK: f64 = 0.5;
@@ -44,14 +44,15 @@ impl TryFrom<Unchecked> for Fusion {
 
 impl Fusion {
     /// A fusion over your own measures, one per class. The Choquet and Sugeno rules take any measure,
-    /// `WeightedMean` takes additive ones, and the rest only those that [`Rule::fit`] gives them.
+    /// `WeightedMean` takes additive ones and `Product` one such for all, and the rest only those that [`Rule::fit`] gives them.
     pub fn new(rule: Rule, measures: Vec<Measure>, multi_label: bool) -> Result<Self> {
         let members = measures.first().ok_or(Error::NoClasses)?.members();
         let fixed = rule.fixed_measure(members)?;
         for (class, measure) in measures.iter().enumerate() {
             expect_size("members in every class's measure", members, measure.members())?;
             if fixed.as_ref().is_some_and(|fixed| fixed != measure)
-                || (rule == Rule::WeightedMean && measure.lambda() != Some(0.0))
+                || (matches!(rule, Rule::WeightedMean | Rule::Product) && measure.lambda() != Some(0.0))
+                || (rule == Rule::Product && *measure != measures[0])
             {
                 return Err(Error::WrongMeasure { class, rule });
             }
@@ -155,6 +156,9 @@ impl WithSimd for Run<'_> {
                 }
                 let members = scores.len() as f64;
                 values.iter_mut().for_each(|value| *value /= members);
+            }
+            (Rule::Product, _) => {
+                product::fuse(&scores, &measures[0].importance(), *multi_label, &mut values)
             }
             (Rule::Sugeno, Some(cells)) => cells.sugeno(&scores, &mut values),
             (_, Some(cells)) => cells.choquet(&scores, &mut values),

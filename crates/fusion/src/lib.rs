@@ -26,6 +26,7 @@ mod input;
 mod lambda;
 mod learned;
 mod measure;
+mod product;
 mod rule;
 
 pub use densities::densities;

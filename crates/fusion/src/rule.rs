@@ -24,11 +24,14 @@ pub enum Rule {
     /// toward the mean. A member that clearly beats the mean is used alone, unless that integral
     /// clearly beats it in turn. The rule for members of unequal quality.
     ChoquetLearned,
+    /// The geometric mean, with weights that are learned from the validation nodes: a logarithmic opinion pool. The
+    /// rule for members that go by different evidence. Calibrate its result, as its weights assume.
+    Product,
 }
 
 impl Rule {
     /// Every rule.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Mean,
         Self::WeightedMean,
         Self::Max,
@@ -36,6 +39,7 @@ impl Rule {
         Self::Choquet,
         Self::Sugeno,
         Self::ChoquetLearned,
+        Self::Product,
     ];
 
     /// Its name, as parsed, printed and saved.
@@ -48,6 +52,7 @@ impl Rule {
             Self::Choquet => "choquet",
             Self::Sugeno => "sugeno",
             Self::ChoquetLearned => "choquet-learned",
+            Self::Product => "product",
         }
     }
 }

@@ -1,14 +1,16 @@
 //! Features read and rewritten by column, whichever way they are stored.
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
+use crate::error::expect_size;
 use crate::random::derive_seed;
-use crate::{FeatureView, Features, Result, SparseMatrix};
+use crate::{Error, FeatureFile, FeatureView, Features, Result, SparseMatrix};
 
 /// The values that a sample of rows may hold, and the fewest and the most rows that it may have.
 const SAMPLE_VALUES: usize = 1 << 20;
 const SAMPLE_ROWS: (usize, usize) = (1000, 5000);
+const ROWS_PER_WRITE: usize = 1024;
 
 impl Features {
     /// The (feature, value) of each non-zero of a node, by ascending feature.
@@ -41,6 +43,35 @@ impl Features {
     /// The non-zeros of the listed nodes, with a row for each feature and a column for each place in the list.
     pub fn by_feature(&self, nodes: &[u32]) -> Result<SparseMatrix> {
         Ok(self.select(nodes)?.to_sparse()?.transposed().clone())
+    }
+
+    /// These features followed by the columns of `more`, dense or sparse like these. With `in_file`, dense ones go
+    /// to a temporary file, and take no memory.
+    pub fn beside(&self, more: ArrayView2<f32>, in_file: bool) -> Result<Self> {
+        expect_size("rows, one per node", self.nodes(), more.nrows())?;
+        let width = self.width() + more.ncols();
+        let (FeatureView::Dense(own), true) = (self.view(), in_file) else {
+            return self.rewritten(width, |node, row| {
+                row.extend(
+                    (self.width() as u32..)
+                        .zip(more.row(node as usize).iter().copied())
+                        .filter(|entry| entry.1 != 0.0),
+                );
+            });
+        };
+        let failed =
+            |cause| Error::Setting(format!("cannot keep the features in the temporary folder: {cause}"));
+        let mut file = FeatureFile::new().map_err(failed)?;
+        for (own, more) in
+            own.axis_chunks_iter(Axis(0), ROWS_PER_WRITE).zip(more.axis_chunks_iter(Axis(0), ROWS_PER_WRITE))
+        {
+            let mut values = Vec::with_capacity(own.nrows() * width);
+            own.outer_iter()
+                .zip(more.outer_iter())
+                .for_each(|(own, more)| values.extend(own.into_iter().chain(more)));
+            file.push(&values).map_err(failed)?;
+        }
+        file.finish((self.nodes(), width))
     }
 
     /// Features of another `width`, dense or sparse like these. `rewrite` is given each node and its

@@ -19,6 +19,7 @@ mod copies;
 mod dataset;
 pub mod diffusion;
 mod edge_list;
+mod edge_rows;
 mod error;
 mod feature_file;
 mod features;
@@ -34,12 +35,14 @@ pub mod random;
 mod sampler;
 mod sparse;
 mod split;
+pub mod summaries;
 pub mod walks;
 
 #[doc(hidden)]
 pub use attachments::Attachments;
 pub use dataset::Dataset;
 pub use edge_list::Direction;
+pub use edge_rows::{EdgeColumn, EdgeRow, EdgeRows, Measure};
 pub use error::{Error, Result};
 pub use feature_file::FeatureFile;
 pub use features::{FeatureView, Features};

@@ -166,6 +166,15 @@ impl Split {
         Ok((0..folds).map(split).collect())
     }
 
+    /// Makes a quarter of each class's training nodes validate, in place of any that did.
+    pub fn hold_out(&mut self, labels: &Labels, seed: u64) -> Result<()> {
+        let inner =
+            Self::stratified(&labels.select(&self.train)?, Shares { train: 0.75, valid: 0.25 }, seed)?;
+        let nodes = |places: Vec<u32>| places.into_iter().map(|place| self.train[place as usize]).collect();
+        (self.train, self.valid) = (nodes(inner.train), nodes(inner.valid));
+        Ok(())
+    }
+
     /// Checks that every node exists, has a label and is listed once.
     pub fn check(&self, labels: &Labels) -> Result<()> {
         let mut seen = vec![false; labels.nodes()];

@@ -91,19 +91,30 @@ impl Summary {
         log_loss: f64,
         rank: impl Fn(usize) -> Result<Ranking> + Sync,
     ) -> Result<Self> {
-        let classes = counts.classes().par_iter().enumerate().map(|(class, counts)| {
+        let rankings = counts.classes().par_iter().enumerate().map(|(class, counts)| {
             let ranking = (counts.support > 0).then(|| rank(class)).transpose()?;
-            Ok(ClassSummary {
-                support: counts.support,
-                precision: counts.precision(),
-                recall: counts.recall(),
-                f1: counts.f1(),
-                auroc: ranking.as_ref().and_then(Ranking::auroc),
-                aupr: ranking.as_ref().and_then(Ranking::aupr),
-            })
+            Ok((ranking.as_ref().and_then(Ranking::auroc), ranking.as_ref().and_then(Ranking::aupr)))
         });
-        let classes: Vec<ClassSummary> = classes.collect::<Result<_>>()?;
-        Ok(Self {
+        Ok(Self::of(counts, rankings.collect::<Result<Vec<_>>>()?, log_loss, reliability.calibration_error()))
+    }
+
+    /// `rankings` has each class's AUROC and AUPR.
+    fn of(
+        counts: &Counts,
+        rankings: impl IntoIterator<Item = (Option<f64>, Option<f64>)>,
+        log_loss: f64,
+        calibration_error: f64,
+    ) -> Self {
+        let classes = counts.classes().iter().zip(rankings).map(|(counts, (auroc, aupr))| ClassSummary {
+            support: counts.support,
+            precision: counts.precision(),
+            recall: counts.recall(),
+            f1: counts.f1(),
+            auroc,
+            aupr,
+        });
+        let classes: Vec<ClassSummary> = classes.collect();
+        Self {
             nodes: counts.nodes(),
             accuracy: counts.accuracy(),
             balanced_accuracy: counts.balanced_accuracy(),
@@ -119,9 +130,21 @@ impl Summary {
             auroc: mean(classes.iter().filter_map(|class| class.auroc)),
             aupr: mean(classes.iter().filter_map(|class| class.aupr)),
             log_loss,
-            calibration_error: reliability.calibration_error(),
+            calibration_error,
             classes,
-        })
+        }
+    }
+
+    /// The same figures for other predictions of the same nodes, whose hits and misses are `counts`. Those that
+    /// come from the probabilities stay.
+    #[must_use]
+    pub fn with_counts(&self, counts: &Counts) -> Self {
+        let rankings = self.classes.iter().map(|class| (class.auroc, class.aupr));
+        Self {
+            auroc: self.auroc,
+            aupr: self.aupr,
+            ..Self::of(counts, rankings, self.log_loss, self.calibration_error)
+        }
     }
 
     /// Each figure's mean over the runs in which it is defined. Counts are rounded.

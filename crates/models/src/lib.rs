@@ -40,6 +40,7 @@ pub use auto::{Auto, Profile};
 pub use data::batch::Batch;
 pub use data::cancel::Cancel;
 pub use data::input::Input;
+pub use data::inputs::Inputs;
 pub use data::labelled::Labelled;
 pub use data::shape::Shape;
 pub use data::target::Target;
@@ -68,3 +69,7 @@ pub use train::monitor::Monitor;
 pub use train::runs::Run;
 pub use train::settings::Training;
 pub use train::trainer::Trainer;
+#[doc(hidden)]
+pub fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
+} // DEV

@@ -9,7 +9,7 @@ use crate::{Encoder, Kind, Structure};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct FeatureBlock {
-    /// The column's name. It is empty for any other source.
+    /// The column's name. It is empty where there is no column.
     pub name: String,
     /// What gives the features.
     pub source: Source,
@@ -30,12 +30,22 @@ pub enum Source {
     Degrees,
     /// The ids of the node's neighbours.
     Neighbours,
+    /// Statistics of the node's edges: of the column that the block names, or with no name, their counts.
+    Edges {
+        /// Whether the column holds times.
+        is_time: bool,
+    },
 }
 
 impl FeatureBlock {
     /// Features that come from no column.
     pub fn unnamed(source: Source, features: Range<usize>) -> Self {
         Self { name: String::new(), source, features, gap_mark: None }
+    }
+
+    /// Whether it holds statistics of each node's edges.
+    pub fn is_of_edges(&self) -> bool {
+        matches!(self.source, Source::Edges { .. })
     }
 
     /// Whether each feature stands for a value, an item, a word or a neighbour, which a node has or lacks.

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Structure;
+use crate::edge_columns::{self, Rules};
 use crate::error::Parsed;
 use crate::rule::Rule;
 use crate::sheet::{Block, Cells, base_name, fold_name};
@@ -11,7 +12,7 @@ use crate::{Error, Result};
 
 /// Everything that was decided and learned from one pair of tables, to read others in the same way.
 ///
-/// It holds nothing of the labels. Whatever deserialises without an error is safe to use.
+/// Of the labels it holds only how their column is read. Whatever deserialises without an error is safe to use.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Encoder {
@@ -26,6 +27,17 @@ pub(crate) struct NodeChoices {
     pub(crate) id: String,
     /// Whether the table held only ids and labels, so that ids may repeat and unlisted nodes join.
     pub(crate) only_labels: bool,
+    #[serde(default)]
+    pub(crate) label: Option<LabelChoices>,
+}
+
+/// The label column, and the options that it was read with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LabelChoices {
+    pub(crate) name: String,
+    pub(crate) unlabelled: Option<String>,
+    pub(crate) separator: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,6 +47,11 @@ pub(crate) struct EdgeChoices {
     pub(crate) target: String,
     pub(crate) weight: Option<String>,
     pub(crate) direction: Direction,
+    /// The direction of the edge rows. A file of format version 1 has none, and keeps no rows.
+    #[serde(default)]
+    pub(crate) rows: Option<Direction>,
+    #[serde(default)]
+    pub(crate) rules: Rules,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -96,13 +113,7 @@ impl Encoder {
         columns.check_matrix(matrix_row.len())?;
         let (mut row, mut first, mut next) = (Vec::new(), 0, 0);
         for (name, rule) in &columns.rules {
-            // Starting after the last match makes cells in the table's order cost one comparison each.
-            let find = |same: &dyn Fn(&str) -> bool| {
-                (next..cells.len()).chain(0..next).find(|&at| same(cells[at].0.as_ref()))
-            };
-            let at = find(&|other| other == name)
-                .or_else(|| find(&|other| fold_name(other) == fold_name(name)))
-                .or_else(|| find(&|other| fold_name(other) == base_name(&fold_name(name))))
+            let at = find_cell(cells, name, next)
                 .ok_or_else(|| Error::Setting(format!("the row has no column {name:?}")))?;
             let text = super::sheet::trim(cells[at].1.as_ref());
             rule.encode(&Cells::from_iter([text]), |_, feature, value| row.push((first + feature, value)))
@@ -114,6 +125,38 @@ impl Encoder {
         let matrix = SparseMatrix::from_rows(columns.width(), [row])?;
         Ok(if columns.sparse { Features::sparse(matrix) } else { Features::dense(matrix.to_dense()) }?)
     }
+
+    /// One edge's values for its [row](nodewise_graph::EdgeRow), from its (column name, text) pairs and any weight.
+    pub fn encode_edge(
+        &self,
+        cells: &[(impl AsRef<str>, impl AsRef<str>)],
+        weight: Option<f32>,
+    ) -> Result<Vec<f32>> {
+        let EdgeChoices { rules, weight: weight_column, .. } = &self.edges;
+        let cell = |(name, _): &(String, Rule)| match (weight, find_cell(cells, name, 0)) {
+            (Some(weight), _) if weight_column.as_ref() == Some(name) => {
+                Ok(Cells::from(vec![f64::from(weight)]))
+            }
+            (_, Some(at)) => Ok(Cells::from_iter([super::sheet::trim(cells[at].1.as_ref())])),
+            _ => Err(Error::Setting(format!("an edge has no cell for the column {name:?}"))),
+        };
+        let cells = rules.iter().map(cell).collect::<Result<Vec<_>>>()?;
+        edge_columns::values(rules, cells.iter(), 1).map_err(|(place, _, fault)| {
+            let text = cells[place].iter().next().unwrap_or_default();
+            Error::Setting(format!("edge column {:?}: {text:?} {fault}", rules[place].0))
+        })
+    }
+}
+
+/// The place of a column among (name, text) pairs. Starting at `next` makes cells in the table's order cost one
+/// comparison each.
+fn find_cell(cells: &[(impl AsRef<str>, impl AsRef<str>)], name: &str, next: usize) -> Option<usize> {
+    let find = |same: &dyn Fn(&str) -> bool| {
+        (next..cells.len()).chain(0..next).find(|&at| same(cells[at].0.as_ref()))
+    };
+    find(&|other| other == name)
+        .or_else(|| find(&|other| fold_name(other) == fold_name(name)))
+        .or_else(|| find(&|other| fold_name(other) == base_name(&fold_name(name))))
 }
 
 impl Columns {

@@ -17,6 +17,8 @@
 
 pub mod binary;
 mod blocks;
+mod edge_columns;
+mod edge_features;
 mod edges;
 mod encoder;
 #[doc(hidden)]
@@ -44,6 +46,7 @@ mod values;
 
 pub use binary::npy::Unchanging;
 pub use blocks::{FeatureBlock, Source};
+pub use edge_features::EdgeFeatures;
 pub use encoder::Encoder;
 pub use error::{Error, Result};
 pub use ids::Ids;

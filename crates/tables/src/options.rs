@@ -37,7 +37,7 @@ pub struct Options {
     pub weight: Option<String>,
     /// Columns of either table to leave out.
     pub ignore: Vec<String>,
-    /// Columns to use even if they look like a leak, a key or a split.
+    /// Columns of either table to use even if they look like a leak, a key or a split.
     pub keep: Vec<String>,
     /// The column that says `train`, `valid` or `test` for each node, or one of its masks. By default,
     /// the one such column or set of masks.
@@ -56,7 +56,7 @@ pub struct Options {
     /// What stands between the labels of a node with several, or `none` to keep each cell whole.
     /// By default `|`, or else `;` or `,` if it joins labels that also occur alone.
     pub label_separator: Option<String>,
-    /// Columns whose kind is given and not inferred.
+    /// Columns of either table whose kind is given and not inferred.
     pub kinds: Vec<(String, Kind)>,
     /// The decimal mark of numbers.
     pub decimal: Option<Decimal>,

@@ -1,16 +1,16 @@
 //! The steps from two files to a dataset, for training and for predicting.
 
 use ndarray::Array2;
-use nodewise_graph::{Dataset, Direction, Features, Labels};
+use nodewise_graph::{Dataset, Direction, EdgeRows, Features, Graph, Labels};
 
 use crate::binary::npy::open_npy;
-use crate::edges::{Edges, Nodes, expect_other_rows, read_edges};
-use crate::encoder::{Columns, Inputs, NodeChoices};
+use crate::edges::{EdgeList, Edges, Nodes, expect_other_rows, read_edges};
+use crate::encoder::{Columns, Inputs, LabelChoices, NodeChoices};
 use crate::error::{Parsed, ensure, in_file};
 use crate::labels::LabelColumn;
 use crate::reading::Reading;
 use crate::split::add_validation;
-use crate::timeline::Times;
+use crate::timeline::{Timeline, Times};
 use crate::{Column, Encoder, Ids, Note, Options, Role, Structure};
 use crate::{Error, Result};
 
@@ -26,6 +26,10 @@ pub struct Tables {
     pub encoder: Encoder,
     /// What was decided for each column of the nodes table, in its order.
     pub columns: Vec<Column>,
+    /// The edges before their repeats were merged, with their other columns. An encoder of format version 1 keeps none.
+    pub edge_rows: Option<EdgeRows>,
+    /// What was decided in training for the other columns of the edges table.
+    pub edge_columns: Vec<Column>,
     /// What the user should hear of.
     pub notes: Vec<Note>,
 }
@@ -37,7 +41,7 @@ impl Tables {
     /// [`Error::Open`] if a file is missing or may not be read. [`Error::Read`] if one is damaged or ambiguous; its
     /// message names the option that settles it. [`Error::Setting`] if the options contradict each other.
     pub fn read(options: &Options) -> Result<Self> {
-        read(options, None)
+        read(options, None, None)
     }
 }
 
@@ -47,6 +51,20 @@ impl Encoder {
     /// Labels are read only if `options.label` is set; their classes are then those of this table.
     /// Options that would change the features or the graph are refused.
     pub fn read(&self, options: &Options) -> Result<Tables> {
+        self.read_labelled(options, None)
+    }
+
+    /// As [`Self::read`], and without `options.label` it reads training's label column, if the table has it.
+    pub fn read_with_labels(&self, options: &Options) -> Result<Tables> {
+        let Some(LabelChoices { name, unlabelled, separator }) = self.nodes.label.clone() else {
+            return self.read(options);
+        };
+        let unlabelled = options.unlabelled.clone().or(unlabelled);
+        let label_separator = options.label_separator.clone().or(separator);
+        self.read_labelled(&Options { unlabelled, label_separator, ..options.clone() }, Some(&name))
+    }
+
+    fn read_labelled(&self, options: &Options, label: Option<&str>) -> Result<Tables> {
         let changes = [
             ("Options::kinds", !options.kinds.is_empty()),
             ("Options::ignore", !options.ignore.is_empty()),
@@ -57,12 +75,13 @@ impl Encoder {
         ];
         match changes.into_iter().find(|change| change.1) {
             Some((flag, _)) => Err(Error::Setting(format!("{flag} would change what was fixed in training"))),
-            None => read(options, Some(self)),
+            None => read(options, Some(self), label),
         }
     }
 }
 
-fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
+/// `label` is a column to read the labels from if the table has it and the options name none.
+fn read(options: &Options, encoder: Option<&Encoder>, label: Option<&str>) -> Result<Tables> {
     if options.split.is_some() && options.split_by.is_some() {
         return Err(Error::Setting("Options::split and Options::split_by cannot be used together".into()));
     }
@@ -72,7 +91,8 @@ fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
     let mut notes = Vec::new();
     // A missing file should not cost the time of reading the other.
     in_file(&options.edges, || Ok(options.edges.metadata().map(drop)?))?;
-    let (mut reading, mut ids) = in_file(&options.nodes, || Reading::start(options, encoder, &mut notes))?;
+    let (mut reading, mut ids) =
+        in_file(&options.nodes, || Reading::start(options, encoder, label, &mut notes))?;
     let listed = ids.len();
     let given = match &options.features {
         None => Features::dense(Array2::zeros((reading.node_of_row.len(), 0)))?,
@@ -97,10 +117,24 @@ fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
         }
         expect_other_rows(&reading.table, options, &ids, &edges.graph)?;
         reading.refuse_totals(&ids, &edges.graph)?;
-        let nodes = NodeChoices { id: header.names[reading.id].clone(), only_labels: join };
-        let choices = edges.choices.clone();
-        let (dataset, period) =
-            labelled_graph(&mut reading, options, edges, times, encoder.is_none(), &mut notes)?;
+        let label = reading.label.map(|column| LabelChoices {
+            name: header.names[column].clone(),
+            unlabelled: options.unlabelled.clone(),
+            separator: options.label_separator.clone(),
+        });
+        let nodes = NodeChoices { id: header.names[reading.id].clone(), only_labels: join, label };
+        let Edges { graph, choices, header: edges_header, list, dated_by, columns: edge_columns } = edges;
+        let (dataset, timeline) = labelled_graph(
+            &mut reading,
+            options,
+            graph,
+            (&list, dated_by),
+            times,
+            encoder.is_none(),
+            &mut notes,
+        )?;
+        let edge_rows = list.into_rows(ids.len(), &choices, timeline.as_ref())?;
+        let period = timeline.map(|timeline| timeline.training_period());
 
         let matrix = given.to_dense();
         let (columns, places) = match encoder.map(|encoder| &encoder.inputs) {
@@ -108,7 +142,7 @@ fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
             Some(Inputs::Structure(_)) => {
                 (Columns { rules: Vec::new(), matrix_width: 0, sparse: true }, Vec::new())
             }
-            None => reading.learn_columns(matrix.view(), period.as_deref())?,
+            None => reading.learn_columns(matrix.view(), period.as_deref(), &edges_header)?,
         };
         ensure!(
             columns.width() == 0 || ids.len() == matrix.nrows(),
@@ -121,10 +155,17 @@ fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
         };
         let learned = Encoder { nodes, edges: choices, inputs: Inputs::Columns(columns) };
         let columns = reading.decided.into_values().collect();
-        let mut tables =
-            Tables { dataset, ids, encoder: encoder.cloned().unwrap_or(learned), columns, notes };
+        let mut tables = Tables {
+            dataset,
+            ids,
+            encoder: encoder.cloned().unwrap_or(learned),
+            columns,
+            edge_rows,
+            edge_columns,
+            notes,
+        };
         if encoder.is_none() {
-            tables = tables.screen(options, &header, listed)?;
+            tables = tables.screen(options, [&header, &edges_header], listed)?;
         }
         if tables.dataset.features().width() == 0 {
             tables = tables.with_structure(encoder.is_none())?;
@@ -135,30 +176,30 @@ fn read(options: &Options, encoder: Option<&Encoder>) -> Result<Tables> {
 }
 
 /// The graph with its labels and its split, and no features yet. With a split in time order, also
-/// whether each node is of the training period.
+/// its timeline.
 fn labelled_graph(
     reading: &mut Reading,
     options: &Options,
-    edges: Edges,
+    graph: Graph,
+    (list, dated_by): (&EdgeList, Option<String>),
     times: Option<Times>,
     trains: bool,
     notes: &mut Vec<Note>,
-) -> Parsed<(Dataset, Option<Vec<bool>>)> {
-    let (table, nodes) = (&reading.table, edges.graph.nodes());
+) -> Parsed<(Dataset, Option<Timeline>)> {
+    let (table, nodes) = (&reading.table, graph.nodes());
     let (labels, class_names) = match reading.label {
         Some(index) => LabelColumn { table, index, node_of_row: &reading.node_of_row, trains }
             .read(nodes, options, notes)?,
         None => (Labels::single(0, vec![None; nodes])?, Vec::new()),
     };
-    let dataset = Dataset::new(edges.graph, Features::dense(Array2::zeros((nodes, 0)))?, labels)?;
+    let dataset = Dataset::new(graph, Features::dense(Array2::zeros((nodes, 0)))?, labels)?;
     let dataset = dataset.with_class_names(class_names)?;
     let labels = dataset.labels();
-    if let (Some(column), Some(times), Some((list, dated_by))) = (reading.time, times, edges.dated) {
+    if let (Some(column), Some(times)) = (reading.time, times) {
         let timeline = times.split(table.column(column), labels)?;
         let (snapshots, later) = list.snapshots(dataset.graph(), &timeline)?;
         notes.extend((later[0] > 0).then_some(Note::LaterEdges { column: dated_by, later }));
-        let period = timeline.training_period();
-        return Ok((dataset.with_snapshots(timeline.split, snapshots)?, Some(period)));
+        return Ok((dataset.with_snapshots(timeline.split.clone(), snapshots)?, Some(timeline)));
     }
     let Some(columns) = reading.split else { return Ok((dataset, None)) };
     let mut own_notes = Vec::new();

@@ -12,6 +12,7 @@ use crate::error::{Parsed, ensure};
 use crate::infer::Inference;
 use crate::nodes::{NodeTable, Repeats};
 use crate::rule::Rule;
+use crate::sheet::Header;
 use crate::split::SplitColumns;
 use crate::values::Style;
 use crate::{Column, Encoder, Ids, Kind, Note, Options, Role};
@@ -39,6 +40,7 @@ impl<'a> Reading<'a> {
     pub(crate) fn start(
         options: &'a Options,
         encoder: Option<&Encoder>,
+        usual_label: Option<&str>,
         notes: &mut Vec<Note>,
     ) -> Parsed<(Self, Ids)> {
         let mut names = Vec::from_iter(encoder.map(|encoder| encoder.nodes.id.as_str()));
@@ -51,11 +53,18 @@ impl<'a> Reading<'a> {
         }
         let id = table.id_column(options, encoder.map(|encoder| &encoder.nodes))?;
         let wants_label = encoder.is_none() || options.label.is_some();
-        let label = if wants_label { table.label_column(options, id)? } else { None };
+        let label = if wants_label {
+            table.label_column(options, id)?
+        } else {
+            usual_label.and_then(|name| table.header.named(name))
+        };
         let time = table.header.flagged("Options::split_by", options.split_by.as_deref())?;
         let flags = [&options.split, &options.split_by, &options.unlabelled, &options.label_separator];
         ensure!(
-            label.is_some() || (flags.iter().all(|flag| flag.is_none()) && options.classes.is_empty()),
+            label.is_some()
+                || (flags[..2].iter().all(|flag| flag.is_none())
+                    && (usual_label.is_some()
+                        || (flags[2..].iter().all(|flag| flag.is_none()) && options.classes.is_empty()))),
             "Options::split, Options::split_by, Options::unlabelled, Options::classes and Options::label_separator need a label column; choose one \
              with Options::label"
         );
@@ -155,7 +164,7 @@ impl<'a> Reading<'a> {
     }
 
     /// Follows `Options::ignore`, and gives the columns of `Options::keep` and the kinds of `Options::kinds`.
-    fn follow_flags(&mut self) -> Parsed<(Vec<usize>, BTreeMap<usize, Kind>)> {
+    fn follow_flags(&mut self, edges: &Header) -> Parsed<(Vec<usize>, BTreeMap<usize, Kind>)> {
         for name in &self.options.ignore {
             let Some(column) = self.table.header.find(name) else { continue };
             match self.decided.get(&column).map(|decided| decided.role) {
@@ -173,9 +182,16 @@ impl<'a> Reading<'a> {
                 .filter(|column| !self.decided.contains_key(column));
             Ok(column.ok_or_else(|| format!("{flag} names {name:?}, which already has another part"))?)
         };
-        let kept = self.options.keep.iter().map(|name| free("Options::keep", name)).collect::<Parsed<_>>()?;
+        let of_nodes = |name: &String| self.table.header.find(name).is_some() || edges.named(name).is_none();
+        let kept = self
+            .options
+            .keep
+            .iter()
+            .filter(|name| of_nodes(name))
+            .map(|name| free("Options::keep", name))
+            .collect::<Parsed<_>>()?;
         let mut kinds = BTreeMap::new();
-        for (name, kind) in &self.options.kinds {
+        for (name, kind) in self.options.kinds.iter().filter(|pair| of_nodes(&pair.0)) {
             if self.label.is_none() || self.table.header.find(name) != self.label {
                 let earlier = kinds.insert(free("Options::kinds", name)?, *kind);
                 ensure!(earlier.is_none(), "Options::kinds names {name:?}, which already has a kind");
@@ -190,8 +206,9 @@ impl<'a> Reading<'a> {
         &mut self,
         matrix: ArrayView2<f32>,
         period: Option<&[bool]>,
+        edges: &Header,
     ) -> Parsed<(Columns, Vec<usize>)> {
-        let (kept, kinds) = self.follow_flags()?;
+        let (kept, kinds) = self.follow_flags(edges)?;
         for column in self.undecided() {
             if self.table.header.is_skipped(column) && !kept.contains(&column) && !kinds.contains_key(&column)
             {

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::Kind;
 
-/// What was decided for one column of the nodes table.
+/// What was decided for one column of a table.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     /// Its name, or `column 3` for the third if it has none.
     pub name: String,
     /// What it is used for.
     pub role: Role,
-    /// How many features it gives.
+    /// How many features it gives a node, or values it gives an edge.
     pub features: usize,
     /// Why, in a few words.
     pub reason: String,
@@ -83,6 +83,11 @@ pub enum Note {
     UnusedEdgeColumns {
         /// Their names.
         names: Vec<String>,
+    },
+    /// The column `weight` has negative values, so it is read like any other column of the edges.
+    SignedWeights {
+        /// The column's name.
+        column: String,
     },
     /// Some nodes have more than one label.
     SeveralLabels {
@@ -170,7 +175,10 @@ impl fmt::Display for Note {
                 write!(f, "unlisted nodes that edges name, added without a label: {count}")
             }
             Self::UnusedEdgeColumns { names } => {
-                write!(f, "edge columns not used: {} (--weight COLUMN uses one as weights)", names.join(", "))
+                write!(f, "edge columns not used: {}", names.join(", "))
+            }
+            Self::SignedWeights { column } => {
+                write!(f, "edge column {column:?} has negative values, so it is an amount and weighs no edge")
             }
             Self::SeveralLabels { count } => write!(f, "nodes with several labels: {count}"),
             Self::OutsideSplit { count } => {

@@ -148,6 +148,12 @@ impl Scale {
         self.centre
     }
 
+    /// The spreads from the centre, growing only as their logarithm far from it, as suits counts and sums.
+    pub(crate) fn with_log_tails(self, value: f64) -> f32 {
+        let distance = ((value - self.centre) / self.spread).clamp(-1e9, 1e9) as f32;
+        distance.abs().ln_1p().copysign(distance)
+    }
+
     #[inline]
     pub(crate) fn apply(self, value: f64) -> f32 {
         let distance = ((value - self.centre) / self.spread).clamp(-1e9, 1e9);

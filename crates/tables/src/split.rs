@@ -1,6 +1,6 @@
 //! The columns in which users keep a split of their own.
 
-use nodewise_graph::{Labels, Shares, Split};
+use nodewise_graph::{Labels, Split};
 
 use crate::error::{Parsed, ensure};
 use crate::infer::sample;
@@ -180,8 +180,6 @@ pub(crate) fn add_validation(split: &mut Split, labels: &Labels, seed: u64) -> P
     if !split.valid.is_empty() || split.test.is_empty() {
         return Ok(None);
     }
-    let inner = Split::stratified(&labels.select(&split.train)?, Shares { train: 0.75, valid: 0.25 }, seed)?;
-    let nodes = |places: Vec<u32>| places.into_iter().map(|place| split.train[place as usize]).collect();
-    (split.train, split.valid) = (nodes(inner.train), nodes(inner.valid));
+    split.hold_out(labels, seed)?;
     Ok(Some(Note::ValidationAdded { count: split.valid.len() }).filter(|_| !split.valid.is_empty()))
 }

@@ -23,6 +23,7 @@ mod class_thresholds;
 mod conformal;
 #[cfg(feature = "candle")]
 mod contrastive;
+mod decision;
 #[cfg(feature = "candle")]
 mod dirichlet;
 mod error;
@@ -44,6 +45,7 @@ pub use class_thresholds::Promise;
 pub use conformal::{Conformal, aps_scores};
 #[cfg(feature = "candle")]
 pub use contrastive::{contrastive_loss, neighbour_pairs};
+pub use decision::{Decision, Goal};
 #[cfg(feature = "candle")]
 pub use dirichlet::{evidential_loss, prior_network_loss};
 pub use error::{Error, Result};
@@ -53,4 +55,4 @@ pub use outputs::Outputs;
 pub use rbf::{GcnPass, RbfHead};
 pub use scaling::Scaling;
 pub use smoothing::smooth;
-pub use trust::{Assessment, Roles, Trust, set_aside};
+pub use trust::{Assessment, Extras, Roles, Trust, set_aside};

@@ -23,11 +23,24 @@ pub(crate) struct Novelty {
     centroids: Centroids,
     /// The mean and the deviation of the doubt, then of the distance.
     scales: [(f64, f64); 2],
+    /// Whether the distance is the cosine's, and not Euclidean.
+    #[serde(default)]
+    by_direction: bool,
 }
 
 impl Novelty {
-    pub fn fit(centroids: Centroids, reference: Outputs, scaling: &Scaling) -> Result<Self> {
-        let novelty = Self { own_measure: reference.novelty.is_some(), centroids, scales: [(0.0, 1.0); 2] };
+    pub fn fit(
+        centroids: Centroids,
+        reference: Outputs,
+        scaling: &Scaling,
+        by_direction: bool,
+    ) -> Result<Self> {
+        let novelty = Self {
+            own_measure: reference.novelty.is_some(),
+            centroids,
+            scales: [(0.0, 1.0); 2],
+            by_direction,
+        };
         let probabilities = scaling.probabilities(reference.logits)?;
         let scales =
             novelty.measures(reference, probabilities.view(), scaling.is_multi_label())?.map(|measure| {
@@ -43,6 +56,12 @@ impl Novelty {
                 })
             });
         Ok(Self { scales, ..novelty })
+    }
+
+    /// With other centroids. The `trained` nodes give the distance its scale, but are too sure to give the doubt's.
+    pub fn recentred(&self, centroids: Centroids, trained: Outputs, scaling: &Scaling) -> Result<Self> {
+        let new = Self::fit(centroids, trained, scaling, self.by_direction)?;
+        Ok(Self { scales: [self.scales[0], new.scales[1]], ..new })
     }
 
     pub fn scores(
@@ -85,6 +104,7 @@ impl Novelty {
                 return Err(Error::Setting(cause.into()));
             }
         };
-        Ok([doubt, self.centroids.distances(outputs.embeddings)?])
+        let distances = if self.by_direction { Centroids::cosine_distances } else { Centroids::distances };
+        Ok([doubt, distances(&self.centroids, outputs.embeddings)?])
     }
 }

@@ -11,7 +11,9 @@ use crate::abstention::{least_confidence, most_novelty};
 use crate::error::{Error, Result, expect_finite};
 use crate::novelty::Novelty;
 use crate::rows::members;
-use crate::{Abstention, Centroids, Conformal, Outputs, Scaling, aps_scores, class_thresholds};
+use crate::{
+    Abstention, Centroids, Conformal, Decision, Goal, Outputs, Scaling, aps_scores, class_thresholds,
+};
 
 /// With fewer validation nodes than this, the training nodes give novelty its scale.
 const FEWEST_REFERENCE_NODES: usize = 10;
@@ -39,6 +41,17 @@ pub struct Roles<'a> {
     pub calibration: &'a [u32],
 }
 
+/// What [`Trust::fit_with`] may be given besides.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Extras<'a> {
+    /// The training nodes' logits in their order, each from a model that did not train on it. They then calibrate too.
+    pub left_out: Option<ArrayView2<'a, f32>>,
+    /// What to choose the predictions for, after calibration. Without it, they are the model's own.
+    pub goal: Option<Goal>,
+    /// Whether only the direction of an embedding counts toward novelty. Its length grows with a node's degree.
+    pub by_direction: bool,
+}
+
 /// All that is fitted after a model, to say how far its predictions can be trusted.
 ///
 /// It judges each node from that node's own row of [`Outputs`], with no randomness. So it needs no
@@ -56,6 +69,8 @@ struct Parts {
     conformal: Conformal,
     novelty: Novelty,
     abstention: Abstention,
+    #[serde(default)]
+    decision: Option<Decision>,
 }
 
 /// The verdict on some nodes, a row for each.
@@ -63,8 +78,8 @@ struct Parts {
 pub struct Assessment {
     /// Nodes × classes, calibrated.
     pub probabilities: Array2<f32>,
-    /// Nodes × classes: the model's own choice. Calibration leaves it alone, so a model that was
-    /// trained to favour rare classes still predicts them.
+    /// Nodes × classes: the choice of the [`Decision`]. Without one it is the model's own, so a model
+    /// that was trained to favour rare classes still predicts them.
     pub predicted: Array2<bool>,
     /// The calibrated probability that the prediction is right: with several labels, all of it.
     pub confidence: Array1<f32>,
@@ -77,17 +92,16 @@ pub struct Assessment {
 impl Trust {
     /// Fits on a model's `outputs` and the `labels`, both with a row for each node of the graph.
     pub fn fit(outputs: Outputs, labels: &Labels, roles: Roles, levels: Levels) -> Result<Self> {
-        Self::cross_fitted(outputs, labels, roles, levels, None)
+        Self::fit_with(outputs, labels, roles, levels, Extras::default())
     }
 
-    /// As [`Self::fit`], and the training nodes calibrate too if `left_out` has their logits, in the order
-    /// of `roles.train`, each from a model that did not train on it.
-    pub fn cross_fitted(
+    /// As [`Self::fit`], with some [`Extras`].
+    pub fn fit_with(
         outputs: Outputs,
         labels: &Labels,
         roles: Roles,
         levels: Levels,
-        left_out: Option<ArrayView2<f32>>,
+        Extras { left_out, goal, by_direction }: Extras,
     ) -> Result<Self> {
         let Roles { train, valid, calibration } = roles;
         levels.check()?;
@@ -111,16 +125,20 @@ impl Trust {
 
         let (logits, truth) = unseen(valid)?;
         let scaling = Scaling::fit(logits.view(), &truth)?;
+        let usual = goal.map(|_| scaling.probabilities(logits.view())).transpose()?;
+        let decision =
+            goal.zip(usual).map(|(goal, usual)| Decision::fit(goal, usual.view(), scaling.is_multi_label()));
         let centroids =
             outputs.with_rows(train, |rows| Centroids::fit(rows.embeddings, &labels.select(train)?))?;
         let reference = if valid.len() < FEWEST_REFERENCE_NODES { train } else { valid };
-        let novelty = outputs.with_rows(reference, |rows| Novelty::fit(centroids, rows, &scaling))?;
+        let novelty =
+            outputs.with_rows(reference, |rows| Novelty::fit(centroids, rows, &scaling, by_direction))?;
 
         let counts = labels.select(&[train, valid, calibration].concat())?.class_counts();
         let are_few = levels.are_few(&labels.select(calibration)?.class_counts(), &counts);
         let held_out = [calibration, if are_few { valid } else { &[] }].concat();
         let (logits, truth) = unseen(&held_out)?;
-        let scored = Unthresholded::new(logits.view(), &scaling)?;
+        let scored = Unthresholded::new(logits.view(), &scaling, decision.as_ref())?;
         let members = members(&truth, scored.predicted.dim())?;
         let conformal =
             class_thresholds::fit(scored.scores.view(), members.view(), &levels.promises(&counts), levels);
@@ -133,14 +151,25 @@ impl Trust {
             least_confidence: least_confidence(scored.confidence.view(), &right, levels),
             most_novelty: most_novelty(usual.view(), levels).or(Some(PLAINLY_NOVEL)),
         };
-        Parts { levels, scaling, conformal, novelty, abstention }.try_into()
+        Parts { levels, scaling, conformal, novelty, abstention, decision }.try_into()
+    }
+
+    /// The same for a model that was trained anew, given its `outputs` for some nodes with `labels`. Its embeddings
+    /// lie elsewhere, so it gets new centroids.
+    pub fn recentred(&self, outputs: Outputs, labels: &Labels) -> Result<Self> {
+        let novelty = self.0.novelty.recentred(
+            Centroids::fit(outputs.embeddings, labels)?,
+            outputs,
+            &self.0.scaling,
+        )?;
+        Parts { novelty, ..self.0.clone() }.try_into()
     }
 
     /// Judges the nodes of any graph by the same model's outputs.
     pub fn assess(&self, outputs: Outputs) -> Result<Assessment> {
         outputs.check()?;
         let Unthresholded { probabilities, predicted, confidence, scores } =
-            Unthresholded::new(outputs.logits, &self.0.scaling)?;
+            Unthresholded::new(outputs.logits, &self.0.scaling, self.decision())?;
         let novelty =
             self.0.novelty.scores(outputs, probabilities.view(), self.0.scaling.is_multi_label())?;
         let candidates = self.0.conformal.sets(scores.view())?;
@@ -155,6 +184,11 @@ impl Trust {
     /// The temperature and the biases, which also tell the number of classes.
     pub fn scaling(&self) -> &Scaling {
         &self.0.scaling
+    }
+
+    /// How predictions follow from the calibrated probabilities, unless they are the model's own.
+    pub fn decision(&self) -> Option<&Decision> {
+        self.0.decision.as_ref()
     }
 
     /// The thresholds of the sets.
@@ -178,6 +212,7 @@ impl TryFrom<Parts> for Trust {
         parts.scaling.check(classes)?;
         parts.conformal.check(classes)?;
         parts.novelty.check()?;
+        parts.decision.iter().try_for_each(|decision| decision.check(classes))?;
         expect_finite("a threshold for abstaining", least_confidence.into_iter().chain(most_novelty))?;
         Ok(Self(parts))
     }
@@ -193,9 +228,13 @@ struct Unthresholded {
 }
 
 impl Unthresholded {
-    fn new(logits: ArrayView2<f32>, scaling: &Scaling) -> Result<Self> {
+    fn new(logits: ArrayView2<f32>, scaling: &Scaling, decision: Option<&Decision>) -> Result<Self> {
         let (probabilities, multi_label) = (scaling.probabilities(logits)?, scaling.is_multi_label());
-        let (predicted, confidence) = choose(logits, probabilities.view(), multi_label)?;
+        let predicted = match decision {
+            Some(decision) => decision.predicted(probabilities.view())?,
+            None => own_choice(logits, multi_label)?,
+        };
+        let confidence = confidence(probabilities.view(), predicted.view(), multi_label);
         let mut scores =
             if multi_label { -&probabilities } else { aps_scores(probabilities.view(), |_| 0.0)? };
         // Putting the prediction in through its score, not afterwards, keeps the coverage exact.
@@ -204,22 +243,23 @@ impl Unthresholded {
     }
 }
 
-/// The classes that the logits choose, and the probability that they are the true ones.
-fn choose(
-    logits: ArrayView2<f32>,
-    probabilities: ArrayView2<f32>,
-    multi_label: bool,
-) -> Result<(Array2<bool>, Array1<f32>)> {
+/// The classes that the logits choose.
+fn own_choice(logits: ArrayView2<f32>, multi_label: bool) -> Result<Array2<bool>> {
     if multi_label {
-        let predicted = logits.mapv(|logit| logit > 0.0);
-        let right = |(&share, &predicted): (&f32, &bool)| if predicted { share } else { 1.0 - share };
-        let all_right = |node| probabilities.row(node).iter().zip(predicted.row(node)).map(right).product();
-        let confidence = Array1::from_shape_fn(logits.nrows(), all_right);
-        return Ok((predicted, confidence));
+        return Ok(logits.mapv(|logit| logit > 0.0));
     }
     let classes = argmax(logits)?;
-    Ok((
-        Array2::from_shape_fn(logits.dim(), |(node, class)| classes[node] as usize == class),
-        Array1::from_shape_fn(logits.nrows(), |node| probabilities[(node, classes[node] as usize)]),
-    ))
+    Ok(Array2::from_shape_fn(logits.dim(), |(node, class)| classes[node] as usize == class))
+}
+
+/// The probability that each node's `predicted` classes are the true ones.
+fn confidence(probabilities: ArrayView2<f32>, predicted: ArrayView2<bool>, multi_label: bool) -> Array1<f32> {
+    let right = |(&share, &predicted): (&f32, &bool)| match (predicted, multi_label) {
+        (true, _) => share,
+        (false, true) => 1.0 - share,
+        (false, false) => 1.0,
+    };
+    Array1::from_shape_fn(probabilities.nrows(), |node| {
+        probabilities.row(node).iter().zip(predicted.row(node)).map(right).product()
+    })
 }

@@ -1,24 +1,36 @@
 //! `auto`: a small search over models, decided by the training and validation labels alone.
 
-mod halving;
+mod candidate;
+mod choice;
+mod cost;
+mod entrant;
 mod portfolio;
 mod profile;
+mod race;
+mod referee;
 pub(crate) mod search;
+mod selection;
 
 use candle_nn::VarBuilder;
-use nodewise_fusion::Rule;
 pub use profile::Profile;
 use serde::{Deserialize, Serialize};
 
-use crate::auto::search::SEARCH;
-use crate::ensemble::fuse_members;
+use self::choice::choose;
+use self::entrant::Entrant;
+use self::portfolio::Portfolio;
+use self::referee::Referee;
+use self::search::SEARCH;
 use crate::{
-    Architecture, Checkpoint, Ensemble, Error, FitContext, Model, Recipe, Result, Search, Shape, State, Task,
-    Training,
+    Architecture, Checkpoint, Error, FitContext, Fitted, Inputs, Model, Recipe, Result, Search, Shape, State,
+    Task, Training,
 };
 
 /// The work of effort 1, in the units of a candidate's cost.
 const WORK: f64 = 6e10;
+/// Past this many nodes and edges, the work grows with the square root of their number.
+const USUAL_SIZE: f64 = 3e6;
+/// The share of the work that the result may take to train again, in each fold of cross-fitting.
+const STAND_IN: f64 = 0.03;
 
 /// Looks at the data, tries the models that suit it, and fuses the best.
 ///
@@ -27,7 +39,7 @@ const WORK: f64 = 6e10;
 #[serde(default, deny_unknown_fields)]
 pub struct Auto {
     /// How much work the search may do. It is counted in operations, so a seed still fixes the result.
-    /// 1 is about a minute of one core; a small graph needs less.
+    /// 1 is at most about a minute of one core, and more on a huge graph.
     pub effort: f64,
     /// The most hops that the chosen model may reach. Fewer make single nodes quicker to score.
     pub hops: Option<usize>,
@@ -42,7 +54,7 @@ impl Default for Auto {
 impl Auto {
     /// The model that it would try on `task` with no edge at all, to show what the graph adds.
     pub fn without_graph(task: &Task) -> Recipe {
-        portfolio::candidates(&Profile::of(task), 0).swap_remove(0).recipe
+        Portfolio { data: &Profile::of(task), most_hops: 0, work: WORK }.mlp().recipe
     }
 }
 
@@ -75,25 +87,62 @@ impl Architecture for Auto {
         true
     }
 
+    fn inner_inputs(&self) -> Inputs {
+        if self.hops == Some(0) { Inputs::Features } else { Inputs::Labels }
+    }
+
+    fn summary_hops(&self) -> Option<usize> {
+        self.hops
+    }
+
     fn fit(&self, context: FitContext) -> Result<Checkpoint> {
-        let profile = Profile::of(context.task);
-        let mut candidates = portfolio::candidates(&profile, self.hops.unwrap_or(usize::MAX));
-        for candidate in &mut candidates {
-            candidate.recipe = candidate.recipe.overridden(context.training)?;
-        }
-        let remedy = candidates[0].recipe.training.imbalance;
-        let (members, trials) = halving::search(candidates, self.effort * WORK, context)?;
-        let (chosen, mut checkpoint) = match members.as_slice() {
-            [only] => (only.recipe().clone(), only.checkpoint().clone()),
-            _ => {
-                let ensemble = Ensemble {
-                    members: members.iter().map(|member| member.recipe().clone()).collect(),
-                    rule: Rule::Mean,
-                };
-                (ensemble.into(), fuse_members(&members, Rule::Mean, context.task)?)
+        let FitContext { task, training, .. } = context;
+        let (profile, referee) = (Profile::of(task), Referee::new(task)?);
+        let work = self.effort * WORK * ((profile.nodes + profile.arcs) as f64 / USUAL_SIZE).sqrt().max(1.0);
+        let inputs = training.chosen_inputs().unwrap_or(self.inner_inputs()).min(task.inputs());
+        let portfolio = Portfolio { data: &profile, most_hops: self.hops.unwrap_or(usize::MAX), work };
+        let candidates =
+            portfolio.candidates(task, inputs).into_iter().map(|candidate| candidate.overridden(training));
+        let candidates = candidates.filter_map(Result::transpose).collect::<Result<_>>()?;
+        let entrants = race::run(candidates, work, &profile, &referee, context)?;
+
+        if let Ok(path) = std::env::var("DUMP") {
+            use std::io::Write;
+            let mut f = std::io::BufWriter::new(std::fs::File::create(&path).unwrap());
+            let mut names = Vec::new();
+            for e in entrants {
+                let (n, l) = (e.candidate.name.clone(), e.loss());
+                if l.is_none() {
+                    continue;
+                }
+                let fit = e.finish(task)?;
+                let p = fit.probabilities_of(task, &Vec::from_iter(0..task.graph().nodes() as u32))?;
+                p.iter().for_each(|v| f.write_all(&v.to_le_bytes()).unwrap());
+                names.push(n);
             }
-        };
-        checkpoint.state.insert(SEARCH, &Search { profile, remedy, trials, chosen })?;
+            f.flush().unwrap();
+            std::fs::write(path + ".names", serde_json::to_string(&names).unwrap()).unwrap();
+            std::process::exit(0);
+        } // DEV
+        let choices = choose(&entrants, &referee, task)?;
+        let stand_in = choices[0].again(&entrants, STAND_IN * work);
+        let is_kept = |index: usize| choices.iter().any(|choice| choice.members.contains(&index));
+        let trials = entrants
+            .iter()
+            .enumerate()
+            .map(|(index, entrant)| entrant.trial(choices[0].members.contains(&index)))
+            .collect();
+        let finish =
+            |(index, entrant): (usize, Entrant)| is_kept(index).then(|| entrant.finish(task)).transpose();
+        let fitted: Vec<_> = entrants.into_iter().enumerate().map(finish).collect::<Result<_>>()?;
+        let (chosen, mut checkpoint) = choices[0].join(&fitted)?;
+        if let Some((recipe, fallback)) = choices.get(1).map(|choice| choice.join(&fitted)).transpose()? {
+            checkpoint =
+                checkpoint.with_fallback(&Fitted::new(recipe, task.shape(), fallback, task.device())?)?;
+        }
+        checkpoint
+            .state
+            .insert(SEARCH, &Search { profile, remedy: training.imbalance, trials, chosen, stand_in })?;
         Ok(checkpoint)
     }
 }

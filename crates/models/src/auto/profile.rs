@@ -3,6 +3,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::Task;
 
+/// Below this share of labelled nodes, the unlabelled ones are worth learning from.
+const FEW_LABELS: f64 = 0.15;
+/// Below this adjusted homophily, a neighbour's class says little about a node's own.
+const LOW_HOMOPHILY: f64 = 0.3;
+/// With fewer features than this, each matters too much to be dropped out.
+const MANY_FEATURES: usize = 100;
 /// Fewer edges than this between training nodes say nothing about homophily.
 const FEWEST_EDGES: usize = 50;
 
@@ -47,6 +53,18 @@ impl Profile {
             skewed: task.is_skewed(),
             homophily: adjusted_homophily(task),
         }
+    }
+
+    pub(super) fn has_few_labels(&self) -> bool {
+        (self.labelled as f64) < FEW_LABELS * self.nodes as f64
+    }
+
+    pub(super) fn has_unlike_neighbours(&self) -> bool {
+        self.homophily.is_some_and(|homophily| homophily < LOW_HOMOPHILY)
+    }
+
+    pub(super) fn has_many_features(&self) -> bool {
+        self.features >= MANY_FEATURES
     }
 }
 

@@ -10,12 +10,15 @@ use crate::{Profile, Recipe};
 pub struct Search {
     /// What it saw in the data.
     pub profile: Profile,
-    /// The remedy for rare classes that every model trained with.
+    /// The remedy for rare classes that it was told to give every model.
     pub remedy: Imbalance,
     /// Every model that it trained.
     pub trials: Vec<Trial>,
     /// The one model, or the ensemble, that it kept.
     pub chosen: Recipe,
+    /// What is trained in its place in [cross-fitting](crate::cross_fit), unless that would take too long.
+    #[serde(default)]
+    pub stand_in: Option<Recipe>,
 }
 
 /// One model that [`Auto`](crate::Auto) trained.
@@ -27,7 +30,7 @@ pub struct Trial {
     pub epochs: usize,
     /// Its best monitored score on the validation nodes, if there is one.
     pub valid_score: Option<f64>,
-    /// Its validation loss at that epoch.
+    /// Its log loss on those nodes at that epoch, after calibration. The search goes by this.
     pub valid_loss: Option<f32>,
     /// Whether it is a part of the result.
     pub kept: bool,

@@ -53,6 +53,13 @@ impl Batch {
         self
     }
 
+    /// The labelled nodes at these `positions`, on another `input` with the same rows.
+    pub(crate) fn part(&self, positions: &[u32], input: Input) -> Result<Self> {
+        let rows = positions.iter().map(|&position| self.rows()[position as usize]).collect();
+        Ok(Self::of(input, rows, self.labelled().subset(positions)?)?
+            .with_class_loss(self.truth.class_loss.clone()))
+    }
+
     /// What the model reads.
     pub fn input(&self) -> &Input {
         &self.input

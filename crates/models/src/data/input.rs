@@ -1,4 +1,5 @@
 use candle_core::Device;
+use nodewise_graph::summaries::{Known, Summaries};
 use nodewise_graph::{Features, Graph, Neighbourhood};
 use nodewise_layers::{NodeRows, PreparedGraph};
 
@@ -13,6 +14,10 @@ pub struct Input {
     pub features: NodeRows,
     /// The edges.
     pub graph: PreparedGraph,
+    /// A row for each seed, for a model that [reads summaries](crate::Inputs).
+    pub summaries: Option<Summaries>,
+    /// The known labels of all its nodes, for a network that [takes them](crate::MaskedLabels).
+    pub known: Option<Known>,
 }
 
 impl Input {
@@ -30,7 +35,7 @@ impl Input {
     /// from there, and only as far as the model needs them.
     pub fn within(neighbourhood: Neighbourhood, features: &Features, device: &Device) -> Result<Self> {
         let features = NodeRows::of_nodes(features, neighbourhood.nodes().to_vec(), device)?;
-        Ok(Self { features, graph: PreparedGraph::around(neighbourhood) })
+        Ok(Self { features, graph: PreparedGraph::around(neighbourhood), summaries: None, known: None })
     }
 
     /// The number of nodes to score. They come first.
@@ -45,6 +50,6 @@ impl Input {
                 "the graph has {nodes} nodes, but the features have {rows} rows"
             )));
         }
-        Ok(Self { features: NodeRows::from_features(features, device)?, graph })
+        Ok(Self { features: NodeRows::from_features(features, device)?, graph, summaries: None, known: None })
     }
 }

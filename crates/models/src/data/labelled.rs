@@ -72,7 +72,7 @@ impl Labelled {
     }
 
     /// The hits and misses of `probabilities`, which has a row for each of these nodes.
-    pub(crate) fn counts(&self, probabilities: ArrayView2<f32>) -> Result<Counts> {
+    pub fn counts(&self, probabilities: ArrayView2<f32>) -> Result<Counts> {
         Ok(match self.labels.as_multi() {
             Some(members) => Counts::multi_label(probabilities, members)?,
             None => Counts::new(&argmax(probabilities)?, &self.classes(), probabilities.ncols())?,

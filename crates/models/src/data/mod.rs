@@ -3,6 +3,7 @@
 pub(crate) mod batch;
 pub(crate) mod cancel;
 pub(crate) mod input;
+pub(crate) mod inputs;
 pub(crate) mod labelled;
 mod loss;
 pub(crate) mod shape;

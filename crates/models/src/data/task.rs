@@ -1,12 +1,13 @@
 use std::sync::Arc;
 
 use candle_core::Device;
+use nodewise_graph::summaries::{Known, Summaries};
 use nodewise_graph::{Dataset, Direction, FeatureView, Features, Graph, Labels, Neighbourhood, Split};
 use nodewise_layers::{NodeRows, PreparedGraph};
 
 use super::skew::is_skewed;
 use crate::memory::estimate::InputSize;
-use crate::{Cancel, Error, Input, Labelled, Memory, Result, Shape, Workspace};
+use crate::{Cancel, Error, Input, Inputs, Labelled, Memory, Result, Shape, Workspace};
 
 /// All that training may see: a graph, its features, and the training and validation labels.
 ///
@@ -18,6 +19,7 @@ pub struct Task {
     train: Arc<Labelled>,
     valid: Arc<Labelled>,
     cancel: Cancel,
+    features_are_ids: bool,
 }
 
 impl Task {
@@ -38,13 +40,76 @@ impl Task {
             train: Arc::new(train.clone()),
             valid: Arc::new(Labelled::select(dataset.labels(), &split.valid)?),
             cancel: Cancel::default(),
+            features_are_ids: false,
         };
         task.with_train(train)
     }
 
     /// The same task on another device.
     pub fn on(self, device: &Device) -> Self {
-        Self { workspace: Workspace::new(self.graph(), self.features(), device, self.memory()), ..self }
+        let workspace = Workspace::new(self.graph(), self.features(), device, self.memory());
+        let workspace = workspace.with_summaries(self.summaries().cloned()).with_known(self.known().cloned());
+        Self { workspace, ..self }
+    }
+
+    /// The same task with a row of `summaries` for each node, for the models that [read them](Inputs), or with none.
+    /// No test label may have gone into them.
+    pub fn with_summaries(&self, summaries: Option<Summaries>) -> Self {
+        Self { workspace: self.workspace.clone().with_summaries(summaries), ..self.clone() }
+    }
+
+    /// The same task with these labels `known` to the networks that [take them](crate::MaskedLabels), or with none.
+    pub fn with_known(&self, known: Option<Known>) -> Self {
+        Self { workspace: self.workspace.clone().with_known(known), ..self.clone() }
+    }
+
+    pub(crate) fn known(&self) -> Option<&Known> {
+        self.workspace.known.as_deref()
+    }
+
+    /// The nodes' summaries, if it has any.
+    pub fn summaries(&self) -> Option<&Summaries> {
+        self.workspace.summaries.as_deref()
+    }
+
+    /// Says whether the features stand for the neighbours' ids. Those mean nothing on another graph, so
+    /// [`Auto`](crate::Auto) then prefers the models that read summaries.
+    pub fn with_id_features(self, features_are_ids: bool) -> Self {
+        Self { features_are_ids, ..self }
+    }
+
+    pub(crate) fn features_are_ids(&self) -> bool {
+        self.features_are_ids
+    }
+
+    /// The most that a model can read here.
+    pub(crate) fn inputs(&self) -> Inputs {
+        let most = |summaries: &Summaries| {
+            if summaries.evidence.is_some() { Inputs::Labels } else { Inputs::Summaries }
+        };
+        self.summaries().map_or(Inputs::Features, most)
+    }
+
+    /// The task whose features are these `inputs`. With summaries it has only the labelled nodes, and no edges.
+    pub(crate) fn reading(&self, inputs: Inputs) -> Result<Self> {
+        let Some(summaries) = self.summaries().filter(|_| inputs != Inputs::Features) else {
+            return Ok(self.with_summaries(None));
+        };
+        let (nodes, with_labels) =
+            (distinct([self.train.nodes(), self.valid.nodes()].concat()), inputs == Inputs::Labels);
+        let bytes = nodes.len() * summaries.width(with_labels) * size_of::<f32>();
+        let memory = self.memory().reserve("the labelled nodes' summaries", bytes)?;
+        let features = Features::dense(summaries.rows(&nodes, with_labels)?)?;
+        let graph = Graph::from_edges(nodes.len(), &[], Direction::Undirected)?;
+        let renumbered =
+            |part: &Labelled| Arc::new(Labelled { nodes: rows_among(&nodes, &part.nodes), ..part.clone() });
+        Ok(Self {
+            workspace: Workspace::new(&graph, &features, self.device(), memory),
+            graph_ids: None,
+            train: renumbered(&self.train),
+            valid: renumbered(&self.valid),
+            ..self.clone()
+        })
     }
 
     /// The same task, on which training stops once `cancel` is cancelled.
@@ -205,14 +270,23 @@ impl Task {
         let (graph, features, device) = (self.graph(), self.features(), self.device());
         Ok(match self.cut_for(nodes, hops) {
             Cut::Whole => (self.input()?, nodes.to_vec()),
-            Cut::Around(seeds, hops) => (
-                Input::within(Neighbourhood::around(graph, &seeds, hops)?, features, device)?,
-                rows_among(&seeds, nodes),
-            ),
+            Cut::Around(seeds, hops) => {
+                let around = Neighbourhood::around(graph, &seeds, hops)?;
+                let members = around.nodes().to_vec();
+                (
+                    self.workspace.complete(Input::within(around, features, device)?, &members)?,
+                    rows_among(&seeds, nodes),
+                )
+            }
             Cut::Graphs(members) => {
                 let (graph, rows) =
                     (PreparedGraph::new(graph.subgraph(&members)?), rows_among(&members, nodes));
-                (Input { features: NodeRows::of_nodes(features, members, device)?, graph }, rows)
+                let features = NodeRows::of_nodes(features, members.clone(), device)?;
+                (
+                    self.workspace
+                        .complete(Input { features, graph, summaries: None, known: None }, &members)?,
+                    rows,
+                )
             }
         })
     }

@@ -1,6 +1,7 @@
 use std::sync::{Arc, OnceLock};
 
 use candle_core::Device;
+use nodewise_graph::summaries::{Known, Summaries};
 use nodewise_graph::{Features, Graph};
 
 use crate::memory::estimate::{InputSize, MemoryEstimate};
@@ -16,6 +17,8 @@ pub struct Workspace {
     pub(crate) features: Features,
     pub(crate) device: Device,
     pub(crate) memory: Memory,
+    pub(crate) summaries: Option<Arc<Summaries>>,
+    pub(crate) known: Option<Arc<Known>>,
     whole: Arc<OnceLock<Input>>,
 }
 
@@ -24,16 +27,47 @@ impl Workspace {
     pub fn new(graph: &Graph, features: &Features, device: &Device, memory: Memory) -> Self {
         let memory = memory.on(device);
         let (graph, features, device) = (graph.clone(), features.clone(), device.clone());
-        Self { graph, features, device, memory, whole: Arc::default() }
+        Self { graph, features, device, memory, summaries: None, known: None, whole: Arc::default() }
+    }
+
+    /// The same workspace with a row of `summaries` for each node, or with none.
+    #[must_use]
+    pub fn with_summaries(self, summaries: Option<Summaries>) -> Self {
+        Self { summaries: summaries.map(Arc::new), ..self }
+    }
+
+    /// The same workspace with these labels `known` to the networks that take them, or with none.
+    #[must_use]
+    pub fn with_known(self, known: Option<Known>) -> Self {
+        Self { known: known.map(Arc::new), ..self }
+    }
+
+    /// `input`, whose nodes are the listed ones, with their summaries and their known labels.
+    pub(crate) fn complete(&self, input: Input, nodes: &[u32]) -> Result<Input> {
+        Ok(Input {
+            summaries: self.summaries.as_ref().map(|all| all.select(&nodes[..input.seeds()])).transpose()?,
+            known: self.known.as_ref().map(|all| all.among(nodes, 0)).transpose()?,
+            ..input
+        })
+    }
+
+    /// The same for an input of the whole graph.
+    pub(crate) fn complete_whole(&self, input: Input) -> Input {
+        Input {
+            summaries: self.summaries.as_deref().cloned(),
+            known: self.known.as_deref().cloned(),
+            ..input
+        }
     }
 
     /// The whole graph, as a model reads it.
     pub fn input(&self) -> Result<Input> {
-        if let Some(input) = self.whole.get() {
-            return Ok(input.clone());
-        }
-        let input = Input::new(&self.graph, &self.features, &self.device)?;
-        Ok(self.whole.get_or_init(|| input).clone())
+        let input = self
+            .whole
+            .get()
+            .cloned()
+            .map_or_else(|| Input::new(&self.graph, &self.features, &self.device), Ok)?;
+        Ok(self.complete_whole(self.whole.get_or_init(|| input).clone()))
     }
 
     /// The memory of one pass over a part of the graph, and the widths of its logits and embeddings.

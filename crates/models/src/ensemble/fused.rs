@@ -12,6 +12,7 @@ use crate::{Input, Model, Output, Reader, Result, Sweep, Target};
 pub(crate) const FUSION: &str = "fusion";
 
 pub(super) struct Fused {
+    /// One more than the fusion takes is a judge, which gives the novelty and nothing else.
     pub members: Vec<Box<dyn Model>>,
     pub fusion: Fusion,
     pub target: Target,
@@ -34,10 +35,10 @@ impl Model for Fused {
 
 impl Fused {
     /// From the first `count` rows of each member's output.
-    fn fuse(&self, outputs: impl Iterator<Item = Result<Output>>, count: usize) -> Result<Output> {
+    fn fuse(&self, mut outputs: impl Iterator<Item = Result<Output>>, count: usize) -> Result<Output> {
         let (mut scores, mut embeddings, mut novelties) = (Vec::new(), Vec::new(), Vec::new());
         let seeds = |rows: &Tensor| first_rows(rows, count);
-        for output in outputs {
+        for output in outputs.by_ref().take(self.fusion.members()) {
             let output = output?;
             scores.push(to_array(&self.target.probabilities(&seeds(&output.logits)?)?)?);
             embeddings.push(seeds(&output.embeddings)?);
@@ -45,12 +46,17 @@ impl Fused {
         }
         let embeddings = concat_columns(&embeddings.iter().collect::<Vec<_>>())?;
         let fused = self.fusion.fuse(&scores.iter().map(|member| member.view()).collect::<Vec<_>>())?;
+        let judged = outputs.next().transpose()?.and_then(|judge| judge.novelty);
         let share = (self.members.len() as f32).recip();
         let mean_novelty = || blend(&novelties.iter().map(|novelty| (share, novelty)).collect::<Vec<_>>());
         Ok(Output {
             logits: self.target.logits(&fused, embeddings.device())?,
             embeddings,
-            novelty: (novelties.len() == self.members.len()).then(mean_novelty).transpose()?,
+            novelty: judged
+                .as_ref()
+                .map(seeds)
+                .or_else(|| (novelties.len() == self.members.len()).then(mean_novelty))
+                .transpose()?,
         })
     }
 }

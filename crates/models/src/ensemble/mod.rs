@@ -3,7 +3,8 @@
 pub(crate) mod fused;
 
 use candle_nn::VarBuilder;
-use nodewise_fusion::{Rule, Truth};
+use ndarray::ArrayView2;
+use nodewise_fusion::{Fusion, Rule, Truth};
 use nodewise_graph::random::derive_seed;
 use serde::{Deserialize, Serialize};
 
@@ -13,8 +14,8 @@ use crate::imbalance::bagging::MOST_MEMBERS;
 use crate::model::member::Member;
 use crate::train::progress::Parts;
 use crate::{
-    Architecture, Checkpoint, FitContext, Fitted, Gat, Gcn, Model, Phase, Recipe, Result, Sage, Shape, State,
-    Task, Training,
+    Architecture, Checkpoint, FitContext, Fitted, Gat, Gcn, Inputs, Labelled, Model, Phase, Recipe, Result,
+    Sage, Shape, State, Training,
 };
 
 /// An ensemble of any models. Each trains by its own recipe, and the rule is fitted on the validation nodes.
@@ -77,6 +78,10 @@ impl Architecture for Ensemble {
         true
     }
 
+    fn inner_inputs(&self) -> Inputs {
+        self.members.iter().map(Recipe::inputs).max().unwrap_or_default()
+    }
+
     fn fit(&self, context: FitContext) -> Result<Checkpoint> {
         let parts = Parts::new(self.members.len(), context.progress);
         let members =
@@ -87,28 +92,33 @@ impl Architecture for Ensemble {
                     member.fit_with_progress(&context.task.within(memory), seed, progress)
                 })
             })?;
-        fuse_members(&members, self.rule, context.task)
+        let valid = context.task.valid();
+        let scores = members
+            .iter()
+            .map(|member| member.probabilities_of(context.task, valid.nodes()))
+            .collect::<Result<Vec<_>>>()?;
+        join(
+            &Vec::from_iter(&members),
+            &fit_rule(self.rule, &Vec::from_iter(scores.iter().map(|member| member.view())), valid)?,
+        )
     }
 }
 
-/// The state of an ensemble of trained members, with `rule` fitted on the task's validation nodes.
-/// Its history is the first member's.
-pub(crate) fn fuse_members(members: &[Fitted], rule: Rule, task: &Task) -> Result<Checkpoint> {
-    let valid = task.valid();
-    let scores = members
-        .iter()
-        .map(|member| member.probabilities_of(task, valid.nodes()))
-        .collect::<Result<Vec<_>>>()?;
-    let classes = valid.classes();
-    let truth = valid.labels().as_multi().map_or(Truth::classes(&classes), Truth::Labels);
-    let fusion = rule.fit(&scores.iter().map(|member| member.view()).collect::<Vec<_>>(), truth)?;
+/// Fits `rule` on each member's probabilities for the `labelled` nodes.
+pub(crate) fn fit_rule(rule: Rule, scores: &[ArrayView2<f32>], labelled: &Labelled) -> Result<Fusion> {
+    let classes = labelled.classes();
+    Ok(rule.fit(scores, labelled.labels().as_multi().map_or(Truth::classes(&classes), Truth::Labels))?)
+}
 
+/// The checkpoint of an ensemble of trained members. Its history is the first member's. If there is one more member
+/// than `fusion` takes, the last gives only the novelty.
+pub(crate) fn join(members: &[&Fitted], fusion: &Fusion) -> Result<Checkpoint> {
     let parts = members
         .iter()
         .enumerate()
         .map(|(index, member)| (prefix(index), member.recipe(), member.checkpoint()));
     let mut checkpoint = Member::join(parts)?;
-    checkpoint.state.insert(FUSION, &fusion)?;
+    checkpoint.state.insert(FUSION, fusion)?;
     Ok(checkpoint)
 }
 

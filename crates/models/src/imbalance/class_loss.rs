@@ -77,6 +77,18 @@ impl ClassLoss {
         Ok(cross_entropy(logits, &targets)?)
     }
 
+    /// The weight of each class, and what is added to its logit, for a learner that works out its own gradients.
+    pub fn terms(&self, classes: usize) -> Result<[Vec<f32>; 2]> {
+        Ok(match &self.change {
+            Change::None => [vec![1.0; classes], vec![0.0; classes]],
+            Change::Weights(weights) => [weights.to_vec(), vec![0.0; classes]],
+            Change::Offsets(offsets) => [vec![1.0; classes], offsets.to_vec()],
+            Change::Interpolation(_) => {
+                return Err(Error::Setting("embed-smote needs a network's hidden layer".into()));
+            }
+        })
+    }
+
     /// After a step, refuses a model whose own loss passed the remedy by.
     pub fn expect_used(&self) -> Result<()> {
         if matches!(self.change, Change::None) || self.calls.load(Ordering::Relaxed) > 0 {

@@ -103,7 +103,7 @@ impl Imbalance {
     }
 
     /// Whether it makes the classes count the same.
-    pub(crate) fn balances(&self) -> bool {
+    pub fn balances(&self) -> bool {
         match self {
             Self::Bagging(bagging) => bagging.member_remedy().balances(),
             _ => !matches!(self, Self::None | Self::Bootstrap),

@@ -6,7 +6,7 @@ use candle_nn::VarBuilder;
 use nodewise_layers::{Outline, Weights};
 use std::fmt::Debug;
 
-use crate::{Checkpoint, FitContext, Learner, Model, Result, Shape, State, Training};
+use crate::{Checkpoint, FitContext, Inputs, Learner, Model, Result, Shape, State, Training};
 
 /// What a model's loss needs of a sampled batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,6 +72,16 @@ pub trait Architecture: Debug + Send + Sync {
     /// Whether a training setting that is changed on it is meant for the models inside it.
     fn passes_on_training(&self) -> bool {
         false
+    }
+
+    /// The most that the models inside it [read](Inputs).
+    fn inner_inputs(&self) -> Inputs {
+        Inputs::Features
+    }
+
+    /// The most hops that its summaries may reach, if it limits them.
+    fn summary_hops(&self) -> Option<usize> {
+        None
     }
 
     /// Starts to learn from the context's task. By default the learner takes gradient steps on what

@@ -4,6 +4,7 @@ use candle_nn::VarBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::state::{nested, within};
+use super::summarised;
 use crate::{Checkpoint, History, Model, Recipe, Result, Shape, State};
 
 /// The entry of an outer model's state that holds its [`Member`]s, in order.
@@ -26,13 +27,18 @@ impl Member {
     ) -> Result<Checkpoint> {
         let (mut whole, mut members) = (Checkpoint::default(), Vec::new());
         for (prefix, recipe, part) in parts {
-            whole.weights.extend(nested(&part.weights, &prefix));
-            whole.state.nest(&prefix, &part.state);
-            members.push(Self { prefix, recipe: recipe.clone(), history: part.history.clone() });
+            members.push(Self::add(&mut whole, prefix, recipe, part));
         }
         whole.history = members.first().map(|first| first.history.clone()).unwrap_or_default();
         whole.state.insert(MEMBERS, &members)?;
         Ok(whole)
+    }
+
+    /// Puts the weights and the state of `part` into `whole` under `prefix`, in place of any that were there.
+    pub fn add(whole: &mut Checkpoint, prefix: String, recipe: &Recipe, part: &Checkpoint) -> Self {
+        whole.weights.extend(nested(&part.weights, &prefix));
+        whole.state.nest(&prefix, &part.state);
+        Self { prefix, recipe: recipe.clone(), history: part.history.clone() }
     }
 
     /// The members that `state` records. A file of format version 1 records none, so there they are the
@@ -44,7 +50,12 @@ impl Member {
 
     /// Builds it from the outer model's weights and state.
     pub fn restore(&self, shape: Shape, vb: &VarBuilder, state: &State) -> Result<Box<dyn Model>> {
-        self.recipe.model.restore(shape, vb.pp(&self.prefix), &state.within(&self.prefix))
+        summarised::restore(
+            self.recipe.model.as_ref(),
+            shape,
+            vb.pp(&self.prefix),
+            &state.within(&self.prefix),
+        )
     }
 
     /// Its part of the outer model's checkpoint.

@@ -6,3 +6,4 @@ pub(crate) mod network;
 pub(crate) mod output;
 pub(crate) mod stack;
 pub(crate) mod state;
+pub(crate) mod summarised;

@@ -45,9 +45,23 @@ impl State {
         })
     }
 
+    /// The value under `name`, and those under that name within any prefix.
+    pub(crate) fn every<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
+        self.0
+            .keys()
+            .filter(|key| key.rsplit('.').next() == Some(name))
+            .map(|key| self.require(key))
+            .collect()
+    }
+
     /// The values whose names start with `prefix` and a dot, without that start.
     pub fn within(&self, prefix: &str) -> Self {
         Self(within(&self.0, prefix))
+    }
+
+    /// Takes the values of `other` in place of any of the same names.
+    pub(crate) fn extend(&mut self, other: &Self) {
+        self.0.extend(other.0.clone());
     }
 
     /// Adds the values of `inner`, so that [`Self::within`] gives them back.

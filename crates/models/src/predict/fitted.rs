@@ -10,10 +10,14 @@ use crate::auto::search::SEARCH;
 use crate::ensemble::fused::FUSION;
 use crate::model::architecture::builder_of;
 use crate::model::member::Member;
+use crate::model::summarised;
 use crate::{
-    Checkpoint, Error, GraphScores, History, Input, Model, Recipe, Result, Scores, Search, Shape, Task,
-    Workspace,
+    Checkpoint, Error, GraphScores, History, Input, Inputs, Model, Recipe, Result, Scores, Search, Shape,
+    Task, Workspace,
 };
+
+/// The entry of a model's state that holds its fallback as a [`Member`], and the prefix of that one's weights.
+pub(crate) const FALLBACK: &str = "fallback";
 
 /// A trained model.
 pub struct Fitted {
@@ -28,8 +32,12 @@ impl Fitted {
     /// Builds the recipe's model on weights that were trained or loaded.
     pub fn new(recipe: Recipe, shape: Shape, checkpoint: Checkpoint, device: &Device) -> Result<Self> {
         let recipe = checkpoint.state.get::<Search>(SEARCH)?.map_or(recipe, |search| search.chosen);
-        let model =
-            recipe.model.restore(shape, builder_of(&checkpoint.weights, device), &checkpoint.state)?;
+        let model = summarised::restore(
+            recipe.model.as_ref(),
+            shape,
+            builder_of(&checkpoint.weights, device),
+            &checkpoint.state,
+        )?;
         Ok(Self { recipe, shape, checkpoint, model, device: device.clone() })
     }
 
@@ -117,10 +125,21 @@ impl Fitted {
     /// The models inside this one, each with its own recipe, history and attention: the members of an
     /// ensemble, or the base of Correct & Smooth. A file of format version 1 lists none.
     pub fn members(&self) -> Result<Vec<Self>> {
-        let fitted = |member: Member| {
-            Self::new(member.recipe.clone(), self.shape, member.checkpoint(&self.checkpoint), &self.device)
-        };
-        Member::all(&self.checkpoint.state, Vec::new())?.into_iter().map(fitted).collect()
+        Member::all(&self.checkpoint.state, Vec::new())?.iter().map(|member| self.inner(member)).collect()
+    }
+
+    /// The model to use where no label is known, if this one [has one](Self::with_fallback).
+    pub fn fallback(&self) -> Result<Option<Self>> {
+        self.checkpoint.state.get(FALLBACK)?.map(|member| self.inner(&member)).transpose()
+    }
+
+    pub(crate) fn inner(&self, member: &Member) -> Result<Self> {
+        Self::new(member.recipe.clone(), self.shape, member.checkpoint(&self.checkpoint), &self.device)
+    }
+
+    /// The most that it reads of each node.
+    pub fn inputs(&self) -> Result<Inputs> {
+        summarised::inputs_of(&self.checkpoint.state)
     }
 
     /// What was tried and chosen, if this model came from [`Auto`](crate::Auto).

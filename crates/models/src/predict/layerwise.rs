@@ -2,6 +2,7 @@
 
 use candle_core::{Device, Tensor};
 use ndarray::Array2;
+use nodewise_graph::summaries::Summaries;
 use nodewise_graph::{FeatureFile, Features, Sampler};
 use nodewise_kernels::select_rows;
 use nodewise_layers::{NodeRows, PreparedGraph};
@@ -46,7 +47,7 @@ impl Layer {
         Ok(self.of_nodes(nodes)?.to_tensor()?)
     }
 
-    fn of_nodes(&self, nodes: &[u32]) -> Result<NodeRows> {
+    pub(crate) fn of_nodes(&self, nodes: &[u32]) -> Result<NodeRows> {
         let place = |&node: &u32| match &self.places {
             Some(places) => places.get(node as usize).copied().unwrap_or(u32::MAX),
             None => node,
@@ -67,6 +68,10 @@ impl<'a> Sweep<'a> {
     /// The nodes' features, as the input of the first layer.
     pub fn features(&self) -> Layer {
         Layer { rows: self.workspace.features.clone(), places: None, device: self.workspace.device.clone() }
+    }
+
+    pub(crate) fn summaries(&self) -> Option<Summaries> {
+        self.workspace.summaries.as_deref().cloned()
     }
 
     /// The next layer, for the nodes that matter when `hops_left` more hops come after it.
@@ -111,8 +116,12 @@ impl<'a> Sweep<'a> {
             memory.reserve("one layer of a single node", needed)?;
             let sampler = self.sampler.get_or_insert_with(|| Sampler::new(graph));
             let around = sampler.sample(chunk, &vec![usize::MAX; hops], 0)?;
-            let input =
-                Input { features: before.of_nodes(around.nodes())?, graph: PreparedGraph::around(around) };
+            let input = Input {
+                features: before.of_nodes(around.nodes())?,
+                graph: PreparedGraph::around(around),
+                summaries: None,
+                known: None,
+            };
             store.push(&forward(&input)?, chunk)?;
             rest = &rest[chunk.len()..];
         }
@@ -133,7 +142,7 @@ impl<'a> Sweep<'a> {
         if self.wanted.is_empty() {
             return Ok(Box::new(|_| Err(Error::Data("no node was scored".into()))));
         }
-        let output = forward(&Input::new(graph, features, device)?)?;
+        let output = forward(&self.workspace.complete_whole(Input::new(graph, features, device)?))?;
         let mut keep = |rows: Tensor| {
             let (wanted, width) = (self.wanted.clone(), rows.dim(1)?);
             let mut store = self.store(wanted.len(), width)?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Architecture, Error, Result, Training};
+use crate::{Architecture, Error, Inputs, Result, Training};
 
 /// A model's settings together with how it is trained. In JSON, a model's name alone stands for its
 /// published recipe.
@@ -67,10 +67,24 @@ impl Recipe {
         serde_json::from_value(settings).map_err(refused)
     }
 
+    /// The most that the model, or any inside it, would read of each node.
+    pub fn inputs(&self) -> Inputs {
+        self.training.chosen_inputs().unwrap_or_else(|| self.model.inner_inputs())
+    }
+
     /// Checks the settings without any data.
     pub fn check(&self) -> Result<()> {
         self.training.check()?;
         self.model.check()?;
+        if self.training.inputs != Inputs::Features
+            && !self.model.passes_on_training()
+            && self.model.hops() != Some(0)
+        {
+            return Err(Error::Setting(format!(
+                "{} uses the edges, so its inputs must be the features; summaries suit trees and mlp",
+                self.name()
+            )));
+        }
         let listed = self.training.fan_out.as_ref().map_or(0, Vec::len);
         self.training.fan_out_for(self.model.hops().unwrap_or(listed).min(listed)).map(drop)
     }

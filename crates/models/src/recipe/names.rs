@@ -33,11 +33,13 @@ pub fn names() -> &'static [&'static str] {
         "grand-lasso",
         "graph-smote",
         "jknet",
+        "masked-labels",
         "mlp",
         "open-set",
         "rect",
         "sage",
         "san",
+        "trees",
         "trusted",
     ]
 }

@@ -5,7 +5,7 @@ use nodewise_graph::random::derive_seed;
 
 use super::progress::Parts;
 use crate::memory::parallel::is_large;
-use crate::{Error, Fitted, Phase, Progress, Recipe, Result, Task};
+use crate::{Error, Fitted, Phase, Progress, Result, Task};
 
 const FOLDS: usize = 3;
 /// With more training nodes than this, training again costs more than a rare class's threshold is worth.
@@ -14,7 +14,7 @@ const MOST_NODES: usize = 5000;
 /// The logits of each of the task's training nodes, from the `fitted` model's recipe trained on the other two
 /// thirds of them. The nodes of each of the `groups` are left out together.
 ///
-/// `None` where the graph is too large to train again, or a third has too few labels for the recipe.
+/// `None` where the graph or `auto`'s choice is too large to train again, or a third has too few labels for the recipe.
 pub fn cross_fit(
     fitted: &Fitted,
     task: &Task,
@@ -26,7 +26,11 @@ pub fn cross_fit(
     if is_large(task.graph()) || !(2 * FOLDS..=MOST_NODES).contains(&train.nodes().len()) {
         return Ok(None);
     }
-    let (recipe, fold_of) = (stand_in(fitted)?, folds(task, groups, seed));
+    let Some(recipe) = fitted.search()?.map_or(Some(fitted.recipe().clone()), |search| search.stand_in)
+    else {
+        return Ok(None);
+    };
+    let fold_of = folds(task, groups, seed);
     let places = |keeps: &dyn Fn(usize) -> bool| {
         Vec::from_iter((0..fold_of.len() as u32).filter(|&at| keeps(fold_of[at as usize])))
     };
@@ -48,17 +52,6 @@ pub fn cross_fit(
         left_out.iter().zip(logits.rows()).for_each(|(&at, row)| all.row_mut(at as usize).assign(&row));
     }
     Ok(Some(all))
-}
-
-/// A recipe to train again in a model's place. For `auto` it is the best member alone, with no more
-/// epochs than that needed.
-fn stand_in(fitted: &Fitted) -> Result<Recipe> {
-    if fitted.search()?.is_none() {
-        return Ok(fitted.recipe().clone());
-    }
-    let mut recipe = fitted.members()?.first().unwrap_or(fitted).recipe().clone();
-    recipe.training.epochs = (2 * fitted.history().best_epoch).max(50).min(fitted.history().epochs.len());
-    Ok(recipe)
 }
 
 /// The fold of each training node. Each class is dealt out in turn, and a group follows its first node.

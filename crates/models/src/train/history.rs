@@ -28,9 +28,11 @@ pub struct Stage {
     pub model: &'static str,
     /// Why that model is being trained.
     pub phase: Phase,
-    /// The share of the work that is left, from 1 to 0, if no model stops early. Cross-fitting comes after
-    /// the rest, and counts from 1 again.
+    /// The share of the work that is left, from 1 to 0, if no model stops early. A fallback and
+    /// cross-fitting come after the rest, and count from 1 again.
     pub left: f64,
+    /// Whether the steps are sampled batches only because a full step would not fit the memory.
+    pub is_short_of_memory: bool,
 }
 
 /// Why a model is being trained. Where one phase runs inside another, it is the outer one.
@@ -48,6 +50,8 @@ pub enum Phase {
     SelfTraining(usize),
     /// It leaves out this fold of the training nodes, from 0, so that they can calibrate.
     CrossFit(usize),
+    /// It is the model for nodes with no known labels around them.
+    Fallback,
 }
 
 /// The record of a training run.

@@ -1,5 +1,7 @@
 //! Learning that can be paused and compared, whatever its method.
 
+use ndarray::ArrayView2;
+
 use crate::{Checkpoint, FitContext, Progress, Result};
 
 /// A model while it learns. It need not use gradients or tensors: an epoch is any round of its work.
@@ -15,6 +17,16 @@ pub trait Learner: Send {
 
     /// The validation result of the best epoch so far, if validation nodes are read.
     fn merit(&self) -> Option<Merit>;
+
+    /// The validation nodes' probabilities at that epoch, in the order of the task's.
+    fn validation(&self) -> Option<ArrayView2<'_, f32>> {
+        None
+    }
+
+    /// The most training nodes in a step, if its steps are sampled batches.
+    fn batch_size(&self) -> Option<usize> {
+        None
+    }
 
     /// What it had learned at the best epoch, or with no validation, at the last.
     fn finish(self: Box<Self>) -> Result<Checkpoint>;

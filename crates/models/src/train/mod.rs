@@ -1,8 +1,10 @@
 //! From a recipe and a task to a checkpoint.
 
+mod again;
 pub(crate) mod batch_source;
 pub(crate) mod context;
 pub(crate) mod cross_fit;
+pub(crate) mod early_stopping;
 pub(crate) mod fit;
 pub(crate) mod history;
 pub(crate) mod learner;

@@ -24,7 +24,12 @@ const SUREST_SHARE: f32 = 0.9;
 
 impl SelfTraining {
     /// The weights of the round that does best on the validation nodes, or with none, of the last.
-    pub(super) fn fit(&self, recipe: &Recipe, context: FitContext) -> Result<Checkpoint> {
+    pub(super) fn fit(
+        &self,
+        recipe: &Recipe,
+        context: FitContext,
+        fit: &dyn Fn(FitContext) -> Result<Checkpoint>,
+    ) -> Result<Checkpoint> {
         let FitContext { task, seed, .. } = context;
         // Beside each round's training, it holds the smoothing's operator and several sets of probabilities.
         let (nodes, entries) = (task.graph().nodes(), task.graph().pattern().entries());
@@ -37,7 +42,7 @@ impl SelfTraining {
         let round = |number: usize, task: &Task| -> Result<_> {
             let seed = if number == 0 { seed } else { derive_seed(seed, "round", number as u64) };
             let checkpoint = parts.run(number, Phase::SelfTraining(number), |progress| {
-                recipe.model.fit(FitContext { task, training: &training, seed, progress })
+                fit(FitContext { task, training: &training, seed, progress })
             })?;
             let fitted = Fitted::new(recipe.clone(), task.shape(), checkpoint.clone(), task.device())?;
             let probabilities = fitted.probabilities_of(task, &Vec::from_iter(0..nodes as u32))?;

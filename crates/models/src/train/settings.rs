@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::error::expect_count;
 use crate::imbalance::remedy::Imbalance;
-use crate::{Error, Monitor, Result};
+use crate::{Error, Inputs, Monitor, Result};
 
 /// GraphSAGE's usual fan-out on large graphs.
 const FAN_OUT: [usize; 3] = [15, 10, 5];
@@ -37,6 +37,8 @@ pub struct Training {
     /// The remedy for rare classes. As a setting, its name will do.
     #[serde(deserialize_with = "Imbalance::read")]
     pub imbalance: Imbalance,
+    /// What the model reads of each node. On `auto` it is the most that any candidate may read.
+    pub inputs: Inputs,
     /// On an ensemble or `auto`: the names of the settings above that replace those of the models inside,
     /// even at their default values. [`Recipe::with`](crate::Recipe::with) adds each that it sets.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -55,6 +57,7 @@ impl Default for Training {
             batch_size: None,
             fan_out: None,
             imbalance: Imbalance::None,
+            inputs: Inputs::Features,
             overrides: BTreeSet::new(),
         }
     }
@@ -83,6 +86,11 @@ impl Training {
         }
         own["overrides"] = json!(overrides);
         serde_json::from_value(own).map_err(|cause| Error::Setting(cause.to_string()))
+    }
+
+    /// The inputs that were chosen on a model with others inside it, if any were.
+    pub(crate) fn chosen_inputs(&self) -> Option<Inputs> {
+        Some(self.inputs).filter(|&inputs| inputs != Inputs::default() || self.overrides.contains("inputs"))
     }
 
     /// The fan-out of each of a model's `hops`.

@@ -1,44 +1,25 @@
-//! The one training loop: epochs, validation and early stopping.
+//! The one loop of gradient steps.
 
-use nodewise_kernels::select_rows;
+use ndarray::ArrayView2;
 use nodewise_layers::Weights;
 
-use super::monitor::Guess;
-use super::trainer::finite;
+use super::early_stopping::{EarlyStopping, Validated};
 use crate::data::batch::Truth;
-use crate::imbalance::class_loss::ClassLoss;
 use crate::memory::parallel::is_large;
-use crate::predict::arrays::to_array;
 use crate::{
-    Architecture, Checkpoint, Epoch, FitContext, History, Input, Learner, Merit, Monitor, Phase, Progress,
-    Result, Stage, State, Task, Trainer, Training,
+    Architecture, Checkpoint, FitContext, Input, Learner, Merit, Progress, Result, State, Task, Trainer,
 };
 
 /// The learner that takes gradient steps.
 struct TrainingLoop {
-    /// The architecture's name.
-    name: &'static str,
     trainer: Trainer,
     task: Task,
-    training: Training,
     /// `None` if no validation label is read.
     validation: Option<Validation>,
-    epochs: Vec<Epoch>,
-    best: Option<Best>,
-    lowest_loss: f32,
-    guess: Option<Guess>,
-    /// The last epoch at which the score or the loss improved.
-    last_gain: usize,
-}
-
-struct Best {
-    merit: Merit,
-    epoch: usize,
-    weights: Weights,
+    stopping: EarlyStopping<Weights>,
 }
 
 struct Validation {
-    monitor: Monitor,
     hops: Option<usize>,
     /// Whether one pass fits the memory. If not, the nodes are scored layer by layer.
     fits: bool,
@@ -47,16 +28,20 @@ struct Validation {
 }
 
 impl Validation {
-    fn new(task: &Task, trainer: &Trainer, monitor: Monitor, hops: Option<usize>) -> Result<Self> {
+    fn new(task: &Task, trainer: &Trainer, hops: Option<usize>) -> Result<Self> {
         let (input_size, step) = (task.size_for(task.valid().nodes(), hops)?, trainer.batches.estimate);
         let (pass, _) =
             task.workspace().estimate_of(&input_size, |input| trainer.evaluator.dry_run(input))?;
         let fits = task.memory().holds(pass.lasting.saturating_add(pass.passing.max(step.passing)))?;
-        Ok(Self { monitor, hops, fits, kept: None })
+        Ok(Self { hops, fits, kept: None })
     }
 
-    /// The monitored score and the loss.
-    fn run(&mut self, task: &Task, trainer: &Trainer, epoch: usize) -> Result<(Option<f64>, f32)> {
+    fn run(
+        &mut self,
+        task: &Task,
+        trainer: &Trainer,
+        stopping: &EarlyStopping<Weights>,
+    ) -> Result<Validated> {
         let valid = task.valid();
         let (input, truth) = match &mut self.kept {
             Some(kept) => kept,
@@ -64,11 +49,7 @@ impl Validation {
                 let (input, rows) =
                     self.fits.then(|| task.input_for(valid.nodes(), self.hops)).transpose()?.unzip();
                 let rows = rows.unwrap_or_else(|| (0..valid.nodes().len() as u32).collect());
-                let mut truth = Truth::new(rows, valid.clone(), task.device())?;
-                if self.monitor == Monitor::BalancedAccuracy {
-                    truth.class_loss = ClassLoss::balanced(valid);
-                }
-                empty.insert((input, truth))
+                empty.insert((input, stopping.truth(task, rows, task.device())?))
             }
         };
         let logits = match input {
@@ -79,9 +60,7 @@ impl Validation {
                 task.shape().classes,
             )?,
         };
-        let loss = finite(truth.loss(&logits)?.to_scalar()?, epoch)?;
-        let probabilities = task.shape().target().probabilities(&select_rows(&logits, &truth.rows)?)?;
-        Ok((self.monitor.score(to_array(&probabilities)?.view(), valid)?, loss))
+        stopping.validate(truth, &logits)
     }
 }
 
@@ -95,52 +74,26 @@ impl TrainingLoop {
         // What is left for predictions, beside all that the steps keep.
         let task = task.within(task.memory().less(trainer.batches.estimate.lasting));
         task.workspace().expect_scorable(trainer.evaluator.as_ref(), task.shape().classes)?;
-        let monitor = training.monitor.for_task(&task, training.imbalance);
-        let validates = monitor != Monitor::LastEpoch && !task.valid().nodes().is_empty();
-        let validation =
-            validates.then(|| Validation::new(&task, &trainer, monitor, architecture.hops())).transpose()?;
-        let guess = (validates && training.monitor == Monitor::Auto).then(|| monitor.guess(&task));
-        Ok(Self {
-            name: architecture.typetag_name(),
-            guess: guess.transpose()?.flatten(),
-            trainer,
-            task,
-            training: training.clone(),
-            validation,
-            epochs: Vec::new(),
-            best: None,
-            lowest_loss: f32::INFINITY,
-            last_gain: 0,
-        })
+        let stopping = EarlyStopping::new(architecture.typetag_name(), &task, training)?;
+        let validation = stopping
+            .validates()
+            .then(|| Validation::new(&task, &trainer, architecture.hops()))
+            .transpose()?;
+        Ok(Self { trainer, task, validation, stopping })
     }
 
-    fn epoch(&mut self) -> Result<Epoch> {
-        let number = self.epochs.len() + 1;
-        let (train_loss, batch_size) = (self.trainer.epoch()?, self.trainer.batch_size());
-        let epoch = Epoch {
-            number,
-            train_loss,
-            valid_loss: None,
-            valid_score: None,
-            batch_size,
-            stage: Stage::default(),
-        };
-        let Some(validation) = &mut self.validation else { return Ok(epoch) };
-        let (score, loss) = validation.run(&self.task, &self.trainer, number)?;
-        let merit = Merit { score, loss };
-        let rank = |Merit { score, loss }| {
-            (score.map(|score| self.guess.map_or(score, |guess| score.max(guess.score))), -loss)
-        };
-        let has_just_learned =
-            self.guess.is_some_and(|guess| loss < guess.loss && guess.loss <= self.lowest_loss);
-        if has_just_learned || self.merit().is_none_or(|best| rank(merit) > rank(best)) {
-            self.best = Some(Best { merit, epoch: number, weights: self.trainer.parameters().snapshot()? });
-            self.last_gain = number;
-        }
-        if loss < self.lowest_loss {
-            (self.lowest_loss, self.last_gain) = (loss, number);
-        }
-        Ok(Epoch { valid_score: score, valid_loss: Some(loss), ..epoch })
+    fn epoch(&mut self, progress: Progress) -> Result<()> {
+        let Self { trainer, task, validation, stopping } = self;
+        let loss = trainer.epoch()?;
+        let validated =
+            validation.as_mut().map(|validation| validation.run(task, trainer, stopping)).transpose()?;
+        stopping.record(
+            loss,
+            trainer.batch_size(),
+            validated,
+            || Ok(trainer.parameters().snapshot()?),
+            progress,
+        )
     }
 }
 
@@ -148,14 +101,11 @@ impl Learner for TrainingLoop {
     /// On a large graph it then keeps little but the weights, so that paused learners leave the memory to the
     /// one that runs.
     fn advance(&mut self, epochs: usize, progress: Progress) -> Result<()> {
-        let end = self.epochs.len().saturating_add(epochs);
+        let end = self.epochs().saturating_add(epochs);
         let on_cpu = self.task.device().is_cpu();
         let mut run = || {
-            while !self.is_over() && self.epochs.len() < end {
-                let epoch = self.epoch()?;
-                let left = 1.0 - epoch.number as f64 / self.training.epochs as f64;
-                progress(&Epoch { stage: Stage { model: self.name, phase: Phase::Training, left }, ..epoch });
-                self.epochs.push(epoch);
+            while !self.is_over() && self.epochs() < end {
+                self.epoch(progress)?;
             }
             Ok(())
         };
@@ -171,28 +121,28 @@ impl Learner for TrainingLoop {
     }
 
     fn is_over(&self) -> bool {
-        let stalled = |patience| self.validation.is_some() && self.epochs.len() - self.last_gain >= patience;
-        self.epochs.len() >= self.training.epochs || self.training.patience.is_some_and(stalled)
+        self.stopping.is_over()
     }
 
     fn epochs(&self) -> usize {
-        self.epochs.len()
+        self.stopping.epochs()
     }
 
     fn merit(&self) -> Option<Merit> {
-        self.best.as_ref().map(|best| best.merit)
+        self.stopping.merit()
+    }
+
+    fn validation(&self) -> Option<ArrayView2<'_, f32>> {
+        self.stopping.validation()
+    }
+
+    fn batch_size(&self) -> Option<usize> {
+        self.trainer.batch_size()
     }
 
     fn finish(self: Box<Self>) -> Result<Checkpoint> {
-        let (best_epoch, weights) = match self.best {
-            Some(Best { epoch, weights, .. }) => (epoch, weights),
-            None => (self.epochs.len(), self.trainer.parameters().snapshot()?),
-        };
-        Ok(Checkpoint {
-            weights,
-            state: State::default(),
-            history: History { epochs: self.epochs, best_epoch },
-        })
+        let (weights, history) = self.stopping.finish(|| Ok(self.trainer.parameters().snapshot()?))?;
+        Ok(Checkpoint { weights, state: State::default(), history })
     }
 }
 

@@ -4,6 +4,7 @@ mod end_names;
 mod ends;
 mod list;
 mod misread;
+mod orientation;
 mod unlisted;
 
 use nodewise_graph::{Direction, Graph};
@@ -18,15 +19,18 @@ use crate::ids::Finder;
 use crate::sheet::{Block, ColumnView, Header};
 use crate::timeline::Times;
 use crate::values::{Notation, Style};
-use crate::{Ids, Note, Options};
+use crate::{Column, Ids, Note, Options, Role, edge_columns};
 use unlisted::{UNLISTED, Unlisted};
 
 pub(super) struct Edges {
     pub(super) graph: Graph,
     pub(super) choices: EdgeChoices,
     pub(super) header: Header,
-    /// The rows, and the column that dates them. They are kept only if the nodes have times.
-    pub(super) dated: Option<(EdgeList, Option<String>)>,
+    pub(super) list: EdgeList,
+    /// The column that dates the rows, if the nodes have times.
+    pub(super) dated_by: Option<String>,
+    /// What was decided for each column but the ends.
+    pub(super) columns: Vec<Column>,
 }
 
 /// What the edges table must agree with in the nodes table.
@@ -58,14 +62,21 @@ pub(super) fn read_edges(
     matrix.map_or(Ok(()), |matrix| misread::expect_numbered_from_1(matrix.size, ids))?;
     let mut wanted = ends::choose_columns(&sheet, ids.len(), options, earlier)?;
     let name = |place: usize| wanted.get(place).map(|&column| header.names[column].clone());
-    let (names, weight) = ([0, 1].map(|end| name(end).unwrap_or_default()), name(2));
+    let (names, mut weight) = ([0, 1].map(|end| name(end).unwrap_or_default()), name(2));
     let is_unused = |column: &usize| {
         !(wanted.contains(column)
             || ends::is_ignored(&header, options, *column)
             || (header.written && header.is_unnamed(*column)))
     };
-    let mut unused: Vec<usize> = (0..header.names.len()).filter(is_unused).collect();
-    wanted.extend(unused.iter().filter(|&&column| times.is_some() || header.folded[column] == "type"));
+    let unused: Vec<usize> = (0..header.names.len()).filter(is_unused).collect();
+    let is_learned = |column| {
+        earlier.is_none_or(|earlier| earlier.rules.iter().any(|rule| header.named(&rule.0) == Some(column)))
+    };
+    wanted.extend(
+        unused
+            .iter()
+            .filter(|&&column| is_learned(column) || times.is_some() || header.folded[column] == "type"),
+    );
 
     let (mut list, mut cells, mut unlisted) = (EdgeList::default(), Vec::new(), Unlisted::default());
     let take = |mut part: Part| {
@@ -81,15 +92,35 @@ pub(super) fn read_edges(
     let view =
         |(index, &column): (usize, &usize)| ColumnView { name: &header.names[column], blocks: &cells, index };
     let mut others: Vec<_> = wanted[2..].iter().enumerate().map(view).collect();
-    let style = Style::new(options, &[]);
-    list.weights = weight.is_some().then(|| read_weights(others.remove(0), style)).transpose()?;
-    let dated_by;
-    (dated_by, list.times) = times.map(|times| times.of_edges(&others, style)).transpose()?.flatten().unzip();
+    let style = Style::new(options, &cells);
+    if weight.is_some() {
+        let may_be_signed = options.weight.is_none() && earlier.is_none();
+        list.weights = read_weights(others[0], style, may_be_signed)?;
+        notes.extend(weight.take_if(|_| list.weights.is_none()).map(|column| Note::SignedWeights { column }));
+    }
+    let (dated_by, unweighted);
+    unweighted = &others[usize::from(weight.is_some())..];
+    (dated_by, list.times) =
+        times.map(|times| times.of_edges(unweighted, style)).transpose()?.flatten().unzip();
     let mutual = others.iter().find_map(|&column| Some((column.name, mutual_rows(column)?)));
-    unused.retain(|&column| {
-        ![dated_by.as_deref(), mutual.as_ref().map(|found| found.0)].contains(&Some(&header.names[column]))
+    others.retain(|column| {
+        ![dated_by.as_deref(), mutual.as_ref().map(|found| found.0)].contains(&Some(column.name))
     });
+    let (rules, columns) = match earlier {
+        Some(earlier) => (earlier.rules.clone(), Vec::new()),
+        None => edge_columns::learn(&others, &header, options, style)?,
+    };
+    let column_of = |(name, _): &(String, _)| {
+        // `Options::weight` may name the weights anew.
+        let is_weight = earlier.is_some_and(|earlier| earlier.weight.as_ref() == Some(name));
+        let now = weight.as_ref().filter(|_| is_weight).unwrap_or(name);
+        let found = others.iter().find(|column| header.named(column.name) == header.named(now));
+        found.copied().ok_or_else(|| format!("training used the column {name:?}, but {}", header.listing()))
+    };
+    list.values =
+        edge_columns::read(&rules, &rules.iter().map(column_of).collect::<Result<Vec<_>, _>>()?, style)?;
 
+    let is_mutual = mutual.is_some() || matrix.is_some_and(|matrix| matrix.is_symmetric);
     let says_directed = mutual.as_ref().is_some_and(|(_, mutual)| mutual.contains(&false));
     notes.extend((says_directed && !options.directed && earlier.is_none()).then_some(Note::DirectedByType));
     let direction =
@@ -115,13 +146,24 @@ pub(super) fn read_edges(
     let count = list.ends.len() - graph.edge_count() - loops;
     notes.extend((count > 0).then_some(Note::RepeatedEdges { count, weighted: weight.is_some() }));
     notes.extend((loops > 0).then_some(Note::SelfLoops { count: loops }));
-    let unused: Vec<_> = unused.into_iter().map(|column| header.names[column].clone()).collect();
-    notes.extend(
-        (!unused.is_empty() && earlier.is_none()).then_some(Note::UnusedEdgeColumns { names: unused }),
-    );
+    let unused: Vec<_> = columns
+        .iter()
+        .filter(|column| column.role == Role::Ignored)
+        .map(|column| column.name.clone())
+        .collect();
+    notes.extend((!unused.is_empty()).then_some(Note::UnusedEdgeColumns { names: unused }));
+    let rows = match earlier {
+        Some(earlier) => earlier.rows,
+        None if direction == Direction::Directed || is_mutual => Some(direction),
+        None => Some(orientation::direction_of(
+            &list.ends,
+            ids,
+            rules.iter().any(|rule| Some(&rule.0) != weight.as_ref()),
+        )),
+    };
     let [source, target] = names;
-    let choices = EdgeChoices { source, target, weight, direction };
-    Ok(Edges { graph, choices, header, dated: times.map(|_| (list, dated_by)) })
+    let choices = EdgeChoices { source, target, weight, direction, rows, rules };
+    Ok(Edges { graph, choices, header, list, dated_by, columns })
 }
 
 /// Whether each row is undirected, if the column is Gephi's `Type`.
@@ -152,8 +194,14 @@ fn look_up(mut block: Block, finder: &Finder, names: &[String; 2]) -> Parsed<Par
     Ok(Part { ends, others, unlisted: Some(block) })
 }
 
-fn read_weights(column: ColumnView, style: Style) -> Parsed<Vec<f32>> {
+/// `None` for a column that `may_be_signed` and is.
+fn read_weights(column: ColumnView, style: Style, may_be_signed: bool) -> Parsed<Option<Vec<f32>>> {
     let notation = Notation::NUMBER.settled(column, style, false)?;
+    let is_signed = |block: &Block| {
+        notation
+            .read_all(&block.columns[column.index])
+            .is_ok_and(|values| values.iter().any(|&value| value < 0.0))
+    };
     let of_block = |block: &Block| -> Parsed<Vec<f32>> {
         let refused = |row: usize| {
             let advice =
@@ -167,5 +215,8 @@ fn read_weights(column: ColumnView, style: Style) -> Parsed<Vec<f32>> {
         }
     };
     let parts: Vec<_> = column.blocks.par_iter().map(of_block).collect();
-    Ok(parts.into_iter().collect::<Parsed<Vec<_>>>()?.concat())
+    match parts.into_iter().collect::<Parsed<Vec<_>>>() {
+        Err(_) if may_be_signed && column.blocks.iter().any(is_signed) => Ok(None),
+        parts => Ok(Some(parts?.concat())),
+    }
 }

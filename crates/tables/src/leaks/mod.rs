@@ -9,10 +9,9 @@ mod variable;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use nodewise_graph::{Dataset, Labels, SparseMatrix};
+use nodewise_graph::{Labels, SparseMatrix};
 use rayon::prelude::*;
 
-use crate::error::Parsed;
 use crate::{FeatureBlock, Kind, Source};
 use variable::Variable;
 
@@ -41,19 +40,13 @@ struct LeakCheck {
     classes: usize,
 }
 
-/// `witnesses` and `unlabelled` are samples of the training nodes and of the nodes to predict.
-pub(super) fn check(
-    dataset: &Dataset,
-    blocks: &[FeatureBlock],
-    witnesses: &[u32],
-    unlabelled: &[u32],
-) -> Parsed<Findings> {
-    let labels = label_ranks(&dataset.labels().select(witnesses)?);
+/// `values` has a row per feature. Its columns are the witnesses, which have the `labels`, and then some nodes to predict.
+pub(super) fn check(values: SparseMatrix, labels: &Labels, blocks: &[FeatureBlock]) -> Findings {
+    let labels = label_ranks(labels);
     let classes = labels.iter().max().map_or(0, |&most| MOST_CLASSES.min(most as usize + 1));
     if classes < 2 {
-        return Ok(Findings::default());
+        return Findings::default();
     }
-    let values = dataset.features().by_feature(&[witnesses, unlabelled].concat())?;
     let check = LeakCheck { values, labels, classes };
     let columns: Vec<Column> = blocks.par_iter().map(|block| check.column(block)).collect();
     let mut findings = leak::find(&columns);
@@ -63,7 +56,7 @@ pub(super) fn check(
         Some((place, whole.or_else(|| give_away::purity(&column.variables))?))
     };
     findings.give_aways = blocks.par_iter().zip(&columns).enumerate().filter_map(agreement).collect();
-    Ok(findings)
+    findings
 }
 
 /// One column of the table, as the leak check sees it.

@@ -83,7 +83,12 @@ struct Network {
 
 impl Network {
     fn diffuse(&self, input: &Input) -> Result<Input> {
-        Ok(Input { features: input.features.clone(), graph: input.graph.diffused(&self.diffusion)? })
+        Ok(Input {
+            features: input.features.clone(),
+            graph: input.graph.diffused(&self.diffusion)?,
+            summaries: None,
+            known: None,
+        })
     }
 }
 

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::{expect_count, expect_share};
 use crate::model::member::Member;
 use crate::{
-    Architecture, Checkpoint, Error, FitContext, Input, Mlp, Model, Output, Recipe, Result, Shape, State,
-    Training,
+    Architecture, Checkpoint, Error, FitContext, Input, Inputs, Mlp, Model, Output, Recipe, Result, Shape,
+    State, Training,
 };
 
 /// The entry of the model's state that holds the [`Known`] labels.
@@ -102,6 +102,10 @@ impl Architecture for CorrectAndSmooth {
 
     fn passes_on_training(&self) -> bool {
         true
+    }
+
+    fn inner_inputs(&self) -> Inputs {
+        self.base.as_ref().map(Recipe::inputs).unwrap_or_default()
     }
 
     fn fit(&self, context: FitContext) -> Result<Checkpoint> {

@@ -13,6 +13,7 @@ use crate::{Architecture, Batch, Batching, Input, Model, Output, Result, Shape, 
 
 /// The epochs over which the consistency loss grows to its full weight.
 const WARM_UP: f32 = 50.0;
+const HIDDEN_DROPOUT: f32 = 0.2;
 /// Each sampled node takes a dense row in each view.
 const MOST_SAMPLED: usize = 1 << 16;
 
@@ -29,6 +30,8 @@ const MOST_SAMPLED: usize = 1 << 16;
 pub struct GrandLasso {
     /// The features are averaged over walks of 0 to this many steps.
     pub steps: usize,
+    /// The columns of a hidden layer with ReLU, or 0 for none.
+    pub width: usize,
     /// The dropout rate of the standardised features.
     pub input_dropout: f32,
     /// The random nodes that join the labelled ones in a step.
@@ -43,7 +46,15 @@ pub struct GrandLasso {
 
 impl Default for GrandLasso {
     fn default() -> Self {
-        Self { steps: 4, input_dropout: 0.2, sample: 256, views: 2, consistency: 1.0, temperature: 0.3 }
+        Self {
+            steps: 4,
+            width: 0,
+            input_dropout: 0.2,
+            sample: 256,
+            views: 2,
+            consistency: 1.0,
+            temperature: 0.3,
+        }
     }
 }
 
@@ -57,13 +68,28 @@ impl GrandLasso {
 impl Architecture for GrandLasso {
     fn build(&self, shape: Shape, vb: VarBuilder) -> Result<Box<dyn Model>> {
         shape.target().expect_one_class("grand-lasso")?;
-        expect_count("steps", self.steps, MOST_LAYERS)?;
+        expect_count("steps + 1", self.steps.saturating_add(1), MOST_LAYERS + 1)?;
         expect_count("sample + 1", self.sample.saturating_add(1), MOST_SAMPLED)?;
         self.consistency(1.0).check()?;
         let (features, dropout) = (shape.features, self.input_dropout);
+        let hidden = || -> Result<_> {
+            let after = NormLayer::new(
+                self.width,
+                NormKind::None,
+                Activation::Relu,
+                HIDDEN_DROPOUT,
+                vb.pp("hidden"),
+            )?;
+            Ok((Linear::new(features, self.width, vb.pp("hidden"))?, after))
+        };
         Ok(Box::new(Network {
             norm: NormLayer::new(features, NormKind::Batch, Activation::Identity, dropout, vb.pp("norm"))?,
-            head: Linear::new(features, shape.classes, vb.pp("head"))?,
+            hidden: (self.width > 0).then(hidden).transpose()?,
+            head: Linear::new(
+                if self.width > 0 { self.width } else { features },
+                shape.classes,
+                vb.pp("head"),
+            )?,
             settings: *self,
         }))
     }
@@ -93,6 +119,7 @@ impl Architecture for GrandLasso {
 
 struct Network {
     norm: NormLayer,
+    hidden: Option<(Linear, NormLayer)>,
     head: Linear,
     settings: GrandLasso,
 }
@@ -103,7 +130,11 @@ impl Network {
     }
 
     fn logits(&self, smoothed: &Tensor, pass: &mut Pass) -> Result<Tensor> {
-        Ok(self.head.apply(&self.norm.forward(smoothed, pass)?.into())?)
+        let mut rows = self.norm.forward(smoothed, pass)?;
+        if let Some((linear, after)) = &self.hidden {
+            rows = after.forward(&linear.apply(&rows.into())?, pass)?;
+        }
+        Ok(self.head.apply(&rows.into())?)
     }
 }
 
