@@ -32,27 +32,7 @@ impl ClassifierBuilder<'_> {
         let (dataset, labels) = (data.dataset, data.dataset.labels());
         expect_classes(dataset)?;
         let (mut split, groups) = self.split(dataset)?;
-        if nodewise_models::knob("DEV", 0.0) > 0.0 {
-            let mut free = vec![true; labels.nodes()];
-            [&split.train, &split.valid, &split.test]
-                .into_iter()
-                .flatten()
-                .for_each(|&n| free[n as usize] = false);
-            split.test = labels.labelled().into_iter().filter(|&n| free[n as usize]).collect();
-            if split.test.len() < 500 {
-                (split.test, split.train) = split.train.iter().partition(|&&n| {
-                    nodewise_graph::random::derive_seed(self.seed_of_run(), "dev", n.into()) % 4 == 0
-                });
-            }
-        } // DEV
         let calibration = set_aside(&mut split, self.seed_of_run());
-        if let Ok(path) = std::env::var("DUMP") {
-            std::fs::write(
-                path + ".json",
-                serde_json::to_string(&(labels.as_single(), &split.valid, &split.test)).unwrap(),
-            )
-            .unwrap();
-        } // DEV
         let (held_out, names) = ([&split.valid[..], &calibration].concat(), dataset.class_names());
         let (train, used) = (
             Labelled::select(labels, &split.train)?,

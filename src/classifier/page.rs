@@ -50,7 +50,7 @@ impl Classifier {
             || data.dataset.class_names() != self.class_names()
         {
             return Err(Error::Mismatch(
-                "a report needs the data that the model was fitted to, and the split, which a saved or a refitted model lacks".into(),
+                "a report needs the data that the model was fitted to, and the split, which a saved model lacks, as a refitted one does".into(),
             ));
         }
         let predictions = self.predict_within(data, memory)?;

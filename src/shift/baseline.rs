@@ -8,7 +8,7 @@ use nodewise_graph::{Features, Graph, SparseMatrix};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::edges::{Edges, Landmarks};
+use super::edges::{Edges, FEWEST_NODES, Landmarks};
 use super::finding::Change;
 use super::numbers::Numbers;
 use super::ranges::{Extremes, Ranges, far_nodes};
@@ -153,6 +153,9 @@ impl Baseline {
             match distribution {
                 Distribution::Degrees => None,
                 _ if block.is_of_edges() && view.graph.edge_count() == 0 => None,
+                _ if block.is_of_edges() && block.name.is_empty() && view.graph.nodes() < FEWEST_NODES => {
+                    None
+                }
                 Distribution::Tokens(_)
                     if block.source == Source::Neighbours && view.graph.edge_count() == 0 =>
                 {

@@ -13,7 +13,7 @@ use crate::classifier::seen::hash_of_id;
 const MILD: f32 = 2.5;
 const GROSS: f32 = 8.0;
 /// In a smaller graph, degrees and directions say little.
-const FEWEST_NODES: usize = 100;
+pub(super) const FEWEST_NODES: usize = 100;
 /// The edges by which a graph is recognised, and how many of them must be testable.
 const SAMPLED_EDGES: usize = 64;
 const FEWEST_EDGES: usize = 8;

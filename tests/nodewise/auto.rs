@@ -1,12 +1,14 @@
 //! The search, and the methods that spread labels.
 
 use approx::assert_abs_diff_eq;
+use nodewise::Classifier;
 use nodewise::candle_core::Device;
 use nodewise::datasets::Planted;
-use nodewise::graph::{Dataset, Direction, Features, Graph, Normalisation, SparseMatrix, Split};
+use nodewise::graph::{Dataset, Direction, Features, Graph, Labels, Normalisation, SparseMatrix, Split};
 use nodewise::layers::{NodeRows, PreparedGraph};
-use nodewise::models::{Auto, Grand, GrandLasso, Input, Recipe, Run, Search, Task};
+use nodewise::models::{Auto, Grand, GrandLasso, Input, Recipe, Run, Search, Task, Trees};
 use nodewise::ndarray::{Array2, Axis, concatenate};
+use nodewise::uncertainty::Goal;
 
 fn small() -> Planted {
     Planted { nodes: 500, features: 8, signal: 1.5, ..Planted::default() }
@@ -78,8 +80,47 @@ fn a_rare_class_is_found() {
     let data = Planted { nodes: 1500, class_shares: vec![30.0, 1.0], homophily: 0.6, signal: 1.0, ..small() }
         .generate(0)
         .unwrap();
-    let (run, search) = search(QUICK, &data);
-    assert!(search.profile.skewed && run.test.unwrap().classes[1].recall > Some(0.5));
+    let classifier = Classifier::builder().model(QUICK).fit(&data).unwrap();
+    assert_eq!(classifier.trust().decision().unwrap().goal(), Goal::MacroF1);
+    assert!(classifier.evaluation().test.as_ref().unwrap().classes[1].recall > Some(0.5));
+}
+
+#[test]
+fn a_hub_is_not_novel_for_being_one() {
+    let data =
+        Planted { nodes: 1000, heavy_tailed: true, signal: 2.0, ..Planted::default() }.generate(0).unwrap();
+    let predictions = Classifier::builder()
+        .model(Auto { effort: 0.1, hops: None })
+        .fit(&data)
+        .unwrap()
+        .predict(&data)
+        .unwrap();
+    let mut nodes = Vec::from_iter(0..1000);
+    nodes.sort_by_key(|&node| std::cmp::Reverse(data.graph().sources(node as u32).len()));
+    assert!(nodes[..20].iter().filter(|&&hub| predictions.is_novel(hub)).count() <= 2);
+}
+
+#[test]
+fn the_first_tree_takes_a_newton_step_at_the_best_cut() {
+    let features =
+        Features::dense(Array2::from_shape_fn((8, 2), |(node, column)| [node % 2, node][column] as f32))
+            .unwrap();
+    let labels = Labels::single(2, (0..8).map(|node| Some(u32::from(node >= 4))).collect()).unwrap();
+    let data =
+        Dataset::new(Graph::from_edges(8, &[], Direction::Undirected).unwrap(), features, labels).unwrap();
+    let recipe =
+        Recipe::new(Trees { leaves: Some(2), rows: 1.0, ..Trees::default() }).with("epochs", "1").unwrap();
+    let logits =
+        recipe.run(&data, &Split { train: (0..8).collect(), ..Split::default() }, 0).unwrap().scores.logits;
+    // In each leaf, G is ±4 · ½ and H is 4 · ¼.
+    let step = recipe.training.learning_rate * 2.0 / (1.0 + recipe.training.weight_decay);
+    for node in 0..8 {
+        assert_abs_diff_eq!(
+            logits[(node, 1)] - logits[(node, 0)],
+            if node < 4 { -step } else { step },
+            epsilon = 1e-6
+        );
+    }
 }
 
 #[test]

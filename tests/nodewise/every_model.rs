@@ -49,7 +49,7 @@ fn gives_the_same_bits_on_1_2_and_7_threads() {
 #[test]
 fn moves_every_parameter_by_its_gradient() {
     let task = task(&data());
-    for recipe in recipes("3") {
+    for recipe in recipes("3").filter(|recipe| recipe.name() != "trees") {
         // Without L2, only a gradient moves a parameter, and a larger step moves it further.
         let recipe = recipe.with("weight_decay", "0").unwrap().with("monitor", "last-epoch").unwrap();
         let [slow, fast] =

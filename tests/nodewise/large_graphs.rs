@@ -63,7 +63,10 @@ fn every_model_learns_in_batches_or_says_why_not() {
             Err(cause) => panic!("{line}: {cause}"),
         }
     }
-    assert_eq!(refused, ["drgcn", "graph-smote", "open-set", "rect", "trusted", "gcn norm=pair"]);
+    assert_eq!(
+        refused,
+        ["drgcn", "graph-smote", "masked-labels", "open-set", "rect", "trees", "trusted", "gcn norm=pair"]
+    );
 }
 
 #[test]

@@ -6,7 +6,6 @@ use nodewise::candle_nn::VarBuilder;
 use nodewise::datasets::Planted;
 use nodewise::graph::Dataset;
 use nodewise::layers::Pass;
-use nodewise::models::imbalance::Imbalance;
 use nodewise::models::{
     Architecture, Checkpoint, FitContext, Fitted, Input, Learner, Merit, Model, Output, Progress, Recipe,
     Result, Shape, State, Task, names,
@@ -142,12 +141,17 @@ fn a_setting_that_equals_its_default_still_overrides() {
 
     let skewed =
         Planted { nodes: 400, class_shares: vec![0.95, 0.05], ..Planted::default() }.generate(0).unwrap();
-    let remedy = |settings: &[_]| {
+    let tries_remedies = |settings: &[_]| {
         let auto = recipe("auto", &[&[("epochs", "2")], settings].concat());
-        fit(&auto, &skewed).search().unwrap().unwrap().remedy
+        fit(&auto, &skewed)
+            .search()
+            .unwrap()
+            .unwrap()
+            .trials
+            .iter()
+            .any(|trial| trial.name.contains("bagging"))
     };
-    assert_ne!(remedy(&[]), Imbalance::None);
-    assert_eq!(remedy(&[("imbalance", "none")]), Imbalance::None);
+    assert!(tries_remedies(&[]) && !tries_remedies(&[("imbalance", "none")]));
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn version_1_files_give_the_scores_that_they_always_did() {
     let tables = trees();
     let kinds = tables.columns.iter().filter(|column| matches!(column.role, Role::Feature(_)));
     assert_eq!(kinds.map(|column| column.role.to_string()).collect::<BTreeSet<_>>().len(), 6);
-    let built_in = names().iter();
+    let built_in = names().iter().filter(|&name| !["masked-labels", "trees"].contains(name));
     for model in
         built_in.chain(&Imbalance::NAMES).chain(&["label-propagation", "res-gcn", "res-sage", "structure"])
     {
@@ -91,7 +91,7 @@ fn version_1_files_give_the_scores_that_they_always_did() {
 
 #[test]
 fn version_2_files_give_the_scores_that_they_always_did() {
-    for model in ["gcn", "fusion", "structure"] {
+    for model in ["gcn", "fusion", "structure", "auto", "masked-labels", "trees"] {
         assert_scores_as_saved(&fixture("../version-2").join(model));
     }
 }

@@ -12,7 +12,7 @@ use nodewise::{Arrival, Predictions};
 use crate::own_tables::{assert_says, fit_briefly, fixture, read_csv, trees};
 
 #[track_caller]
-fn assert_same(found: &Predictions, row: usize, whole: &Predictions, node: usize) {
+pub fn assert_same(found: &Predictions, row: usize, whole: &Predictions, node: usize) {
     for (&found, &expected) in found.probabilities().row(row).iter().zip(whole.probabilities().row(node)) {
         assert_abs_diff_eq!(found, expected, epsilon = 2e-5);
     }
@@ -87,7 +87,12 @@ fn an_arrival_scores_as_in_the_grown_graph_for_every_model() {
 fn an_arrival_scores_as_in_the_grown_graph_for_every_kind_of_graph() {
     for columns in [2, 8] {
         for (weighted, directed) in [(false, false), (false, true), (true, false), (true, true)] {
-            check_arrivals(&["gcn", "gat", "sage", "far-sighted"], columns, weighted, directed);
+            check_arrivals(
+                &["gcn", "gat", "sage", "far-sighted", "trees", "masked-labels"],
+                columns,
+                weighted,
+                directed,
+            );
         }
     }
 }

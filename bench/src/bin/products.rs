@@ -15,7 +15,7 @@ use nodewise::datasets::tables::Unchanging;
 use nodewise::datasets::{Planted, map_npy_in_place};
 use nodewise::graph::{Dataset, Sampler, Split};
 use nodewise::kernels::Recycling;
-use nodewise::models::{Epoch, Memory, Recipe, Sage, Task, Trainer, Training};
+use nodewise::models::{Auto, Epoch, Memory, Recipe, Sage, Task, Trainer, Training};
 use serde_json::{Value, json};
 
 use nodewise_bench::peak;
@@ -40,6 +40,9 @@ struct Arguments {
     /// The gigabytes that the work may take, beside the graph and the pages of the features' file
     #[arg(long, value_name = "GB", default_value_t = 2.0)]
     memory: f64,
+    /// The epochs of `fit`
+    #[arg(long, default_value_t = 1)]
+    epochs: usize,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -48,8 +51,10 @@ enum Action {
     Write,
     /// Time an epoch
     Train,
-    /// Time all of `Classifier::fit` with one epoch: training, validation, and every node's verdict
+    /// Time all of `Classifier::fit`: training, validation, and every node's verdict
     Fit,
+    /// The same for `auto`
+    Auto,
 }
 
 impl Arguments {
@@ -91,9 +96,9 @@ impl Arguments {
     }
 }
 
-fn recipe() -> Recipe {
+fn sage(epochs: usize) -> Recipe {
     let training = Training {
-        epochs: 1,
+        epochs,
         learning_rate: 0.003,
         weight_decay: 0.0,
         batch_size: Some(BATCH_SIZE),
@@ -141,7 +146,7 @@ fn write(arguments: &Arguments) -> Result<Value> {
 }
 
 fn train(arguments: &Arguments) -> Result<Value> {
-    let (data, split, recipe) = (arguments.load()?, arguments.split(), recipe());
+    let (data, split, recipe) = (arguments.load()?, arguments.split(), sage(1));
     let start = Instant::now();
     let task = Task::new(&data, &split)?.within(arguments.memory());
     let mut trainer = Trainer::new(recipe.model.as_ref(), &task, &recipe.training, 0)?;
@@ -164,14 +169,15 @@ fn train(arguments: &Arguments) -> Result<Value> {
     }))
 }
 
-fn fit(arguments: &Arguments) -> Result<Value> {
+fn fit(arguments: &Arguments, recipe: Recipe) -> Result<Value> {
     let (data, start) = (arguments.load()?, Instant::now());
-    let note = |_: &Epoch| eprintln!("trained and validated in {:.1} s", start.elapsed().as_secs_f64());
+    let note = |epoch: &Epoch| eprintln!("{:.1} s: {:?}", start.elapsed().as_secs_f64(), epoch.stage.phase);
     let classifier =
-        Classifier::builder().model(recipe()).memory(arguments.memory()).progress(&note).fit(&data)?;
+        Classifier::builder().model(recipe).memory(arguments.memory()).progress(&note).fit(&data)?;
     Ok(json!({
         "fit_s": start.elapsed().as_secs_f64(),
         "accuracy": classifier.evaluation().test.as_ref().map(|test| test.accuracy),
+        "trials": classifier.fitted().search()?.map(|search| search.trials),
         "peak_mib": peak::peak_mib(),
     }))
 }
@@ -181,7 +187,8 @@ fn main() -> Result<()> {
     let result = match arguments.task {
         Action::Write => write(&arguments),
         Action::Train => train(&arguments),
-        Action::Fit => fit(&arguments),
+        Action::Fit => fit(&arguments, sage(arguments.epochs)),
+        Action::Auto => fit(&arguments, Auto::default().into()),
     };
     println!("{}", result?);
     Ok(())

@@ -142,7 +142,10 @@ impl Outcome<'_> {
             (None, Some(_)) => {
                 let (least, most) =
                     range(&mut (0..decision.weights().len()).filter_map(|label| decision.threshold(label)));
-                format!("each label above its own probability, from {least:.3} to {most:.3}")
+                match least < most {
+                    true => format!("each label above its own probability, from {least:.3} to {most:.3}"),
+                    false => format!("each label above a probability of {least:.3}"),
+                }
             }
             _ if weights.0 == weights.1 => "the likeliest class".into(),
             _ => format!(

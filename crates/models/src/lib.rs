@@ -69,7 +69,3 @@ pub use train::monitor::Monitor;
 pub use train::runs::Run;
 pub use train::settings::Training;
 pub use train::trainer::Trainer;
-#[doc(hidden)]
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-} // DEV

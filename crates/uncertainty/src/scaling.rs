@@ -58,6 +58,25 @@ impl Scaling {
         Ok(Self::Labels((0..logits.ncols()).into_par_iter().map(fit_label).collect()))
     }
 
+    /// The same with its biases shrunk as far as chance could have given them, by the rule of James and Stein. Where they
+    /// decide the predictions, biases from a few hundred `labels` would otherwise cost accuracy.
+    pub(crate) fn steadied(self, logits: ArrayView2<f32>, labels: &Labels) -> Result<Self> {
+        let Self::Classes { power, temperature, biases } = &self else { return Ok(self) };
+        let with = |share: f64| Self::Classes {
+            power: *power,
+            temperature: *temperature,
+            biases: biases.iter().map(|bias| share * bias).collect(),
+        };
+        let members = members(labels, logits.dim())?;
+        let likelihood = |scaling: &Self| -> Result<f64> {
+            let own = scaling.probabilities(logits)?.into_iter().zip(&members).filter(|pair| *pair.1);
+            Ok(own.map(|pair| f64::from(pair.0.max(f32::MIN_POSITIVE)).ln()).sum())
+        };
+        // By chance alone, each free bias gains half a unit. Twice that is asked of it.
+        let gain = likelihood(&self)? - likelihood(&with(0.0))?;
+        Ok(with((1.0 - biases.len().saturating_sub(1) as f64 / gain.max(1e-9)).max(0.0)))
+    }
+
     /// The probabilities, nodes × classes like `logits`.
     pub fn probabilities(&self, logits: ArrayView2<f32>) -> Result<Array2<f32>> {
         self.check(logits.ncols())?;

@@ -125,6 +125,7 @@ impl Trust {
 
         let (logits, truth) = unseen(valid)?;
         let scaling = Scaling::fit(logits.view(), &truth)?;
+        let scaling = if goal.is_some() { scaling.steadied(logits.view(), &truth)? } else { scaling };
         let usual = goal.map(|_| scaling.probabilities(logits.view())).transpose()?;
         let decision =
             goal.zip(usual).map(|(goal, usual)| Decision::fit(goal, usual.view(), scaling.is_multi_label()));

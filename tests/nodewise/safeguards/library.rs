@@ -125,7 +125,7 @@ fn every_model_that_reads_edges_reads_their_weights() {
         let weights = Vec::from_iter((0..ends.len()).map(|edge| base.powi(edge as i32 % 2)));
         on_graph(&data, Graph::new(500, &ends, Some(&weights), Direction::Undirected).unwrap())
     });
-    for name in nodewise::models::names().iter().filter(|&&name| name != "mlp") {
+    for name in nodewise::models::names().iter().filter(|&name| !["mlp", "trees"].contains(name)) {
         let recipe = Recipe::named(name).unwrap().with("epochs", "3").unwrap();
         let scores = |data| recipe.run(data, &data.split(0, 0).unwrap(), 0).unwrap().scores.logits;
         assert!(scores(&even) != scores(&uneven), "{name}");

@@ -188,3 +188,27 @@ fn a_cuda_card_trains_and_predicts_as_the_cpu_does() {
     });
     assert_eq!(on_gpu, on_cpu);
 }
+
+#[test]
+fn predict_says_how_many_labels_it_used_and_when_it_had_none() {
+    let desk = Desk::new();
+    let trained = desk
+        .ok(&format!("train {TREES} --model trees --optimise balanced-accuracy --out m --predictions a.csv"));
+    assert!(trained.out.contains("Predictions optimise balanced-accuracy"), "{trained:?}");
+    let again = desk.ok(&format!("predict m {TREES} --predictions b.csv"));
+    let [first, second] = ["a.csv", "b.csv"]
+        .map(|name| Vec::from_iter(desk.rows(name).into_iter().map(|row| row[..5].to_vec())));
+    assert_eq!(first, second);
+    let count = |notes: &str| -> usize {
+        notes.split("other nodes only: ").nth(1).unwrap().lines().next().unwrap().parse().unwrap()
+    };
+
+    let refitted = desk.ok(&format!("train {TREES} --model trees --refit --predictions c.csv"));
+    assert!(count(&refitted.notes) > count(&again.notes), "{refitted:?}");
+    desk.write(
+        "nodes.csv",
+        &std::fs::read_to_string(desk.at("nodes.csv")).unwrap().replacen("label", "other", 1),
+    );
+    let without = desk.ok(&format!("predict m {TREES} --predictions b.csv"));
+    assert!(count(&without.notes) == 0 && without.notes.contains("needs none: 90 of 90"), "{without:?}");
+}

@@ -2,6 +2,7 @@
 
 mod learned;
 mod measures;
+mod product;
 mod rules;
 mod synthetic;
 

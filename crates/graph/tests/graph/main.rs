@@ -10,3 +10,4 @@ mod neighbourhoods;
 mod reference;
 mod samples;
 mod splits;
+mod summaries;

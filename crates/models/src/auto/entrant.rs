@@ -120,12 +120,12 @@ impl Entrant {
     /// while the learner still improves, so a fall of its uncalibrated loss counts too, for half.
     pub fn gain(&self) -> Option<f64> {
         let [first, second, last] = self.losses.last_chunk()?;
-        Some((first[0] - second[0].min(last[0])).max(crate::knob("RAW", 0.5) * (first[1] - last[1])))
+        Some((first[0] - second[0].min(last[0])).max(0.5 * (first[1] - last[1])))
     }
 
     /// The loss that it may yet reach.
     pub fn outlook(&self) -> f64 {
-        self.loss().zip(self.gain()).map_or(0.0, |(loss, gain)| loss - crate::knob("CLIMB", CLIMB) * gain)
+        self.loss().zip(self.gain()).map_or(0.0, |(loss, gain)| loss - CLIMB * gain)
     }
 
     pub fn trial(&self, kept: bool) -> Trial {

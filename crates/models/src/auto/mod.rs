@@ -106,24 +106,6 @@ impl Architecture for Auto {
         let candidates = candidates.filter_map(Result::transpose).collect::<Result<_>>()?;
         let entrants = race::run(candidates, work, &profile, &referee, context)?;
 
-        if let Ok(path) = std::env::var("DUMP") {
-            use std::io::Write;
-            let mut f = std::io::BufWriter::new(std::fs::File::create(&path).unwrap());
-            let mut names = Vec::new();
-            for e in entrants {
-                let (n, l) = (e.candidate.name.clone(), e.loss());
-                if l.is_none() {
-                    continue;
-                }
-                let fit = e.finish(task)?;
-                let p = fit.probabilities_of(task, &Vec::from_iter(0..task.graph().nodes() as u32))?;
-                p.iter().for_each(|v| f.write_all(&v.to_le_bytes()).unwrap());
-                names.push(n);
-            }
-            f.flush().unwrap();
-            std::fs::write(path + ".names", serde_json::to_string(&names).unwrap()).unwrap();
-            std::process::exit(0);
-        } // DEV
         let choices = choose(&entrants, &referee, task)?;
         let stand_in = choices[0].again(&entrants, STAND_IN * work);
         let is_kept = |index: usize| choices.iter().any(|choice| choice.members.contains(&index));

@@ -45,9 +45,6 @@ impl Portfolio<'_> {
             networks.splice(0..0, balanced);
             remedies = self.remedies();
         }
-        if crate::knob("NONET", 0.0) > 0.0 {
-            return all;
-        } // DEV
         all.extend(networks.into_iter().chain(remedies));
         for Candidate { recipe: Recipe { training, .. }, .. } in &mut all {
             // With two classes, accuracy barely tells a good ranking from a poor one.
@@ -315,7 +312,7 @@ impl Portfolio<'_> {
         let appnp = Appnp { steps, input_dropout: self.input_dropout(), ..Appnp::default() };
         let cost = self.data.network_cost(appnp.width, 1, 0, 0)
             + self.data.network_cost(self.data.classes, 0, steps, 0);
-        Candidate::new(format!("appnp, {steps} steps"), appnp, cost).warming_up(self.slow_start() / 2)
+        Candidate::new(with_steps("appnp", steps), appnp, cost).warming_up(self.slow_start() / 2)
     }
 
     fn grand(&self, grand: Grand, learning_rate: f32) -> Candidate {
@@ -323,7 +320,7 @@ impl Portfolio<'_> {
         let mut recipe = Recipe::new(Grand { steps, ..grand });
         recipe.training.learning_rate = learning_rate;
         let cost = (2 * grand.views + 1) as f64 / 3.0 * self.data.network_cost(grand.width, 1, steps, 0);
-        Candidate::new(format!("grand, {steps} steps"), recipe, cost).warming_up(self.slow_start())
+        Candidate::new(with_steps("grand", steps), recipe, cost).warming_up(self.slow_start())
     }
 
     fn lasso(&self, lasso: GrandLasso, learning_rate: f32, weight_decay: f32) -> Candidate {
@@ -335,8 +332,12 @@ impl Portfolio<'_> {
         (recipe.training.learning_rate, recipe.training.weight_decay) = (learning_rate, weight_decay);
         let per_row = PER_FEATURE * (self.data.features + 4 * self.data.classes) as f64;
         let cost = lasso.views as f64 * (PER_VIEW + per_row * (self.data.labelled + lasso.sample) as f64);
-        Candidate::new(format!("grand-lasso, {steps} steps"), recipe, cost)
+        Candidate::new(with_steps("grand-lasso", steps), recipe, cost)
     }
+}
+
+fn with_steps(name: &str, steps: usize) -> String {
+    format!("{name}, {steps} step{}", if steps == 1 { "" } else { "s" })
 }
 
 /// Runs until the validation nodes show no more gain.

@@ -12,7 +12,7 @@ use super::entrant::Entrant;
 use super::referee::Referee;
 use super::selection::Team;
 use crate::memory::parallel::is_large;
-use crate::{Epoch, Error, FitContext, Inputs, Phase, Profile, Result, Stage, Task, knob};
+use crate::{Epoch, Error, FitContext, Inputs, Phase, Profile, Result, Stage, Task};
 
 /// The shares of the work for the learners that go first, for all that cannot pause, and for a first look at the networks.
 const FIRST: f64 = 0.3;
@@ -268,19 +268,7 @@ impl Race<'_> {
                     ..*epoch
                 });
             };
-            let start = std::time::Instant::now(); // DEV
             entrant.advance(epochs, referee, &report)?;
-            if knob("TRACE", 0.0) > 0.0 {
-                eprintln!(
-                    "  {:32} {:4} loss {:.4} outlook {:.4} est {:.2}s real {:.2}s",
-                    entrant.candidate.name,
-                    entrant.epochs(),
-                    entrant.loss().unwrap_or(0.0),
-                    entrant.outlook(),
-                    cost * (entrant.epochs().saturating_sub(before)) as f64 / 1e9,
-                    start.elapsed().as_secs_f64()
-                );
-            } // DEV
             Ok(cost * entrant.epochs().saturating_sub(before) as f64)
         };
         let costs: Vec<_> = match context.task.memory().runs_take_turns(context.task.graph()) {

@@ -148,7 +148,7 @@ pub(super) fn read_edges(
     notes.extend((loops > 0).then_some(Note::SelfLoops { count: loops }));
     let unused: Vec<_> = columns
         .iter()
-        .filter(|column| column.role == Role::Ignored)
+        .filter(|column| column.role == Role::Ignored && weight.as_ref() != Some(&column.name))
         .map(|column| column.name.clone())
         .collect();
     notes.extend((!unused.is_empty()).then_some(Note::UnusedEdgeColumns { names: unused }));

@@ -107,7 +107,10 @@ fn faults_name_the_file_line_and_column() {
     assert_refused(read(b"id\na\nZo\xeb\n", NO_EDGES, ""), &["line 3", "UTF-8"]);
     assert_refused(read("", NO_EDGES, ""), &["nodes.csv", "empty"]);
     assert_refused(read(NODES, "source,target\n7,\n", ""), &["edges.csv", "line 2", "\"target\""]);
-    assert_refused(read(NODES, "src,dst,weight\n7,NA,-1\n", ""), &["edges.csv", "line 2", "\"weight\""]);
+    assert_refused(
+        read(NODES, "src,dst,weight\n7,NA,-1\n", r#""weight": "weight""#),
+        &["edges.csv", "line 2", "\"weight\""],
+    );
     assert_refused(read(NODES, &gzip(EDGES.as_bytes())[..30], ""), &["edges.csv"]);
     assert_refused(read(NODES, EDGES, r#""label": "kind""#), &["Options::label", "id, size, city, label"]);
     assert_refused(read(NODES, EDGES, r#""ignore": ["kind"]"#), &["Options::ignore"]);

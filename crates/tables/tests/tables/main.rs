@@ -1,6 +1,7 @@
 //! The tests of this crate, in one binary.
 
 mod columns;
+mod edge_columns;
 mod encoder;
 mod formats;
 mod graphs;

@@ -87,7 +87,7 @@ impl Architecture for Trees {
     fn learner(&self, context: FitContext) -> Result<Box<dyn Learner>> {
         if context.training.batch_size.is_some() || context.training.graphs_per_step > 1 {
             return Err(Error::Setting(
-                "trees take no batches; the setting `rows` samples their nodes".into(),
+                "trees cannot train in batches, since each tree draws its own `rows`".into(),
             ));
         }
         let Self { least_leaf, bins, rows, columns, .. } = *self;
