@@ -62,6 +62,10 @@ impl Scaling {
     /// decide the predictions, biases from a few hundred `labels` would otherwise cost accuracy.
     pub(crate) fn steadied(self, logits: ArrayView2<f32>, labels: &Labels) -> Result<Self> {
         let Self::Classes { power, temperature, biases } = &self else { return Ok(self) };
+        // The rule gains nothing on one free bias, which sets how many nodes each of two classes is expected to have.
+        if biases.len() < 3 {
+            return Ok(self);
+        }
         let with = |share: f64| Self::Classes {
             power: *power,
             temperature: *temperature,

@@ -291,7 +291,10 @@ impl Portfolio<'_> {
     fn masked(&self, deep: Deep) -> Candidate {
         let (layers, Deep { width, input_dropout, .. }) = (deep.layers.min(self.most_hops), deep);
         let Recipe { model: network, training } = Deep { layers, input_dropout: 0.0, ..deep }.gcn();
-        let recipe = Recipe { training, ..MaskedLabels { network, width, input_dropout }.into() };
+        let recipe = Recipe {
+            training,
+            ..MaskedLabels { network, width, input_dropout, ..MaskedLabels::default() }.into()
+        };
         let cost = 0.7 * self.data.network_cost(width, 1, layers, 2 * layers + 1);
         Candidate::new(format!("masked-labels {layers}×{width}"), recipe, cost)
     }

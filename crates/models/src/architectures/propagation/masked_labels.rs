@@ -9,15 +9,16 @@ use nodewise_layers::{Linear, NodeRows, NormKind, NormLayer, Pass};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
+use crate::model::summarised::inputs_of;
 use crate::predict::arrays::to_tensor;
 use crate::recipe::presets::Deep;
 use crate::{
-    Architecture, Batch, Batching, Checkpoint, FitContext, Input, Inputs, Model, Output, Result, Shape,
-    Training,
+    Architecture, Batch, Batching, Checkpoint, Error, FitContext, Input, Inputs, Model, Output, Result,
+    Shape, State, Training,
 };
 
-/// The share of the training labels that a step shows, drawn anew each time, so that any share of known labels is usual.
-const SHOWN: std::ops::Range<f32> = 0.4..0.9;
+/// A step shows at least this part of [`MaskedLabels::shown`].
+const LEAST_SHOWN: f32 = 0.45;
 
 /// A network that takes the known labels as input, trained by the masked label prediction of UniMP ([Shi et al. 2021]).
 ///
@@ -35,11 +36,21 @@ pub struct MaskedLabels {
     pub width: usize,
     /// The dropout rate of the features.
     pub input_dropout: f32,
+    /// The largest share of the training labels that a step shows. The share is drawn anew each time, so that any share
+    /// of known labels is usual. At 0 it reads no labels.
+    pub shown: f32,
 }
 
 impl Default for MaskedLabels {
     fn default() -> Self {
-        Self { network: Deep::default().gcn().model, width: 64, input_dropout: 0.0 }
+        Self { network: Deep::default().gcn().model, width: 64, input_dropout: 0.0, shown: 0.9 }
+    }
+}
+
+impl MaskedLabels {
+    /// The network that reads these `inputs`.
+    fn reading(&self, inputs: Inputs) -> Self {
+        Self { shown: if inputs == Inputs::Labels { self.shown } else { 0.0 }, ..self.clone() }
     }
 }
 
@@ -53,8 +64,20 @@ impl Architecture for MaskedLabels {
             labels: Linear::without_bias(shape.classes + 1, self.width, vb.pp("labels"))?,
             inner: self.network.build(Shape { features: self.width, ..shape }, vb.pp("network"))?,
             input_dropout: self.input_dropout,
+            shown: self.shown,
             classes: shape.classes,
         }))
+    }
+
+    fn restore(&self, shape: Shape, vb: VarBuilder, state: &State) -> Result<Box<dyn Model>> {
+        self.reading(inputs_of(state)?).build(shape, vb)
+    }
+
+    fn check(&self) -> Result<()> {
+        if (0.0..=1.0).contains(&self.shown) {
+            return self.network.check();
+        }
+        Err(Error::Setting(format!("shown must be from 0 to 1; got {}", self.shown)))
     }
 
     fn hops(&self) -> Option<usize> {
@@ -78,12 +101,12 @@ impl Architecture for MaskedLabels {
     }
 
     fn inner_inputs(&self) -> Inputs {
-        Inputs::Labels
+        if self.shown > 0.0 { Inputs::Labels } else { Inputs::Features }
     }
 
     fn fit(&self, context: FitContext) -> Result<Checkpoint> {
-        let inputs = if context.task.known().is_some() { Inputs::Labels } else { Inputs::Features };
-        context.train(self)?.reading(inputs, 0)
+        let inputs = if context.task.known().is_some() { self.inner_inputs() } else { Inputs::Features };
+        context.train(&self.reading(inputs))?.reading(inputs, 0)
     }
 }
 
@@ -93,6 +116,7 @@ struct Network {
     labels: Linear,
     inner: Box<dyn Model>,
     input_dropout: f32,
+    shown: f32,
     classes: usize,
 }
 
@@ -117,7 +141,7 @@ impl Network {
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
         let embedded = self.embed(input, pass)?;
-        let Some(known) = &input.known else {
+        let Some(known) = input.known.as_ref().filter(|_| self.shown > 0.0) else {
             return self.inner.forward(&self.with_labels(input, &embedded, self.no_marks(input))?, pass);
         };
         let folds = Vec::from_iter((0..input.seeds()).map(|seed| known.fold(seed)));
@@ -142,7 +166,7 @@ impl Model for Network {
         let (mut marks, mut is_shown) = (self.no_marks(input), vec![false; input.graph.graph().nodes()]);
         if let Some(mut random) = pass.generator() {
             // By row, since a remedy may list a node twice. One node at least stays hidden.
-            let share = random.random_range(SHOWN);
+            let share = self.shown * random.random_range(LEAST_SHOWN..1.0);
             is_shown.iter_mut().for_each(|is_shown| *is_shown = random.random::<f32>() < share);
             is_shown[rows[random.random_range(0..rows.len())] as usize] = false;
         }
