@@ -58,24 +58,26 @@ pub(super) fn choose(entrants: &[Entrant], referee: &Referee, task: &Task) -> Re
         }
         (simple, other) => simple.or(other),
     };
-    let team = |with_labels: bool| -> Result<_> {
-        let among = |is_of_kind: fn(&Candidate) -> bool| {
-            Team::of(entrants, referee, |Entrant { candidate, .. }| {
-                is_of_kind(candidate) && (with_labels || !candidate.reads_labels())
-            })
-        };
-        let portable = if task.features_are_ids() {
-            among(|candidate| candidate.rows() != Inputs::Features)?
-        } else {
-            None
-        };
-        Ok(preferred(portable, among(|_| true)?, WORTH_OF_IDS))
-    };
-    let has_labels = entrants.iter().any(|entrant| entrant.candidate.reads_labels());
-    let (plain, all) = (team(false)?, if has_labels { team(true)? } else { None });
     let reads_labels =
         |team: &Team| team.members.iter().any(|&member| entrants[member].candidate.reads_labels());
-    let Some(best) = preferred(plain.clone(), all.filter(reads_labels), WORTH_OF_LABELS) else {
+    // The best team without known labels, and the best of all.
+    let teams = |may_join: fn(&Candidate) -> bool| -> Result<_> {
+        let among = |with_labels: bool| {
+            Team::of(entrants, referee, |Entrant { candidate, .. }| {
+                may_join(candidate) && (with_labels || !candidate.reads_labels())
+            })
+        };
+        let has_labels = entrants.iter().any(|entrant| entrant.candidate.reads_labels());
+        let (plain, all) = (among(false)?, if has_labels { among(true)? } else { None });
+        Ok((plain.clone(), preferred(plain, all.filter(reads_labels), WORTH_OF_LABELS)))
+    };
+    let (mut plain, mut best) = teams(|_| true)?;
+    if task.features_are_ids() {
+        let portable = teams(|candidate| candidate.rows() != Inputs::Features)?;
+        (plain, best) =
+            (preferred(portable.0, plain, WORTH_OF_IDS), preferred(portable.1, best, WORTH_OF_IDS));
+    }
+    let Some(best) = best else {
         // With nothing to judge them by, the first network is the likeliest.
         let key = |&index: &usize| {
             let Entrant { candidate, .. } = &entrants[index];

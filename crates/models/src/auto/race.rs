@@ -77,8 +77,13 @@ pub(super) fn run(
     let mut left = [FIRST, WHOLE, PROBING].map(|share| share * work);
     let mut legs = Vec::new();
     for candidate in candidates {
-        let (pace, is_only) =
-            (candidate.pace, race.entrants.iter().all(|other| other.candidate.pace != candidate.pace));
+        // Whatever the work, one network takes part, and so does the learner that needs no graph.
+        let pace = candidate.pace;
+        let is_needed = match pace {
+            Pace::First => candidate.rows() == Inputs::Features,
+            Pace::Whole(_) => false,
+            Pace::Legs => race.entrants.iter().all(|other| other.candidate.pace != pace),
+        };
         let entrant = match race.enter(candidate) {
             Err(cause @ Error::Memory { .. }) => {
                 refusal = refusal.or(Some(cause));
@@ -95,7 +100,7 @@ pub(super) fn run(
             ),
         };
         let needed = least as f64 * entrant.candidate.cost;
-        if needed <= *left || (is_only && !matches!(pace, Pace::Whole(_))) {
+        if needed <= *left || is_needed {
             *left -= needed;
             legs.extend((pace != Pace::Legs).then_some((race.entrants.len(), least)));
             race.entrants.push(entrant);
