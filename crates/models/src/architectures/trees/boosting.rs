@@ -11,7 +11,7 @@ use rand::Rng;
 use rayon::prelude::*;
 
 use super::bins::Bins;
-use super::forest::{Forest, Node, Tree};
+use super::forest::{BLOCK, Forest, Node, Tree};
 use crate::data::batch::Truth;
 use crate::imbalance::class_loss::ClassLoss;
 use crate::predict::arrays::{to_array, to_tensor};
@@ -22,6 +22,8 @@ const FEWEST_COLUMNS: usize = 16;
 const DEEPEST: usize = 12;
 /// The largest Newton step of a leaf. Where a class is very rare, a full one overshoots.
 const LONGEST_STEP: f32 = 5.0;
+/// With more rows than this, even one with a gradient of the mean size may be passed over.
+const AMPLE_ROWS: f64 = 1e4;
 /// From this many rows, one tree is worth growing on several threads.
 const MANY_ROWS: usize = 1 << 15;
 
@@ -113,11 +115,14 @@ impl Boosting {
         let first = usize::from(self.target == Target::OneClass && self.offsets.len() == 2);
         let grow = |class| {
             let tree = self.grow(class, &probabilities);
-            let values: Vec<f32> = (0..self.bins.rows)
-                .into_par_iter()
-                .with_min_len(MANY_ROWS)
-                .map(|row| tree.value(|column| self.bins.value(row, column)))
-                .collect();
+            let mut values = vec![0.0; self.bins.rows];
+            values.par_chunks_mut(BLOCK).enumerate().with_min_len(MANY_ROWS / BLOCK).for_each(
+                |(block, values)| {
+                    let found =
+                        tree.values(values.len(), |row, column| self.bins.value(block * BLOCK + row, column));
+                    values.iter_mut().zip(found).for_each(|(value, found)| *value = found);
+                },
+            );
             (tree, values)
         };
         for (tree, values) in (first..self.offsets.len()).into_par_iter().map(grow).collect::<Vec<_>>() {
@@ -140,12 +145,10 @@ impl Boosting {
         let derivatives = |((&share, &member), &weight): ((&f32, &f32), &f32)| {
             (weight * (share - member), weight * (share * (1.0 - share)).max(1e-9))
         };
-        let (gradients, hessians): (Vec<_>, Vec<_>) = rows.map(derivatives).unzip();
+        let (mut gradients, mut hessians): (Vec<_>, Vec<_>) = rows.map(derivatives).unzip();
         let mut random =
             generator(derive_seed(self.seed, "round", self.epochs() as u64), "tree", class as u64);
-        let mut rows =
-            Vec::from_iter((0..gradients.len()).filter(|_| random.random::<f32>() < self.growth.rows));
-        rows.extend(rows.is_empty().then_some(0));
+        let rows = draw_rows(&mut gradients, &mut hessians, self.growth.rows, &mut random);
         let width = self.bins.values.len() / self.bins.rows;
         let count = ((self.growth.columns * width as f32) as usize).max(FEWEST_COLUMNS).min(width);
         let mut columns = rand::seq::index::sample(&mut random, width, count).into_vec();
@@ -175,6 +178,24 @@ impl Boosting {
         });
         Tree { class, nodes: nodes.collect() }
     }
+}
+
+/// Draws a `share` of the rows, but fewer of those that have little left to teach, as CatBoost's minimal variance sampling
+/// does. The derivatives of such a row grow to stand for the others.
+fn draw_rows(gradients: &mut [f32], hessians: &mut [f32], share: f32, random: &mut impl Rng) -> Vec<usize> {
+    let (count, total) =
+        (gradients.len() as f64, gradients.iter().map(|&value| f64::from(value.abs())).sum::<f64>());
+    let per_gradient = ((AMPLE_ROWS * count).sqrt() / total.max(1e-20)) as f32;
+    let mut rows = Vec::new();
+    for (row, (gradient, hessian)) in gradients.iter_mut().zip(hessians).enumerate() {
+        let chance = (per_gradient * gradient.abs()).min(1.0);
+        if random.random::<f32>() < share * chance {
+            (*gradient, *hessian) = (*gradient / chance, *hessian / chance);
+            rows.push(row);
+        }
+    }
+    rows.extend(rows.is_empty().then_some(0));
+    rows
 }
 
 impl Learner for Boosting {

@@ -11,7 +11,7 @@ use crate::predict::arrays::to_tensor;
 use crate::{Error, Input, Model, Output, Reader, Result, Shape, Sweep};
 
 /// The rows that go through every tree before the next ones are read.
-const BLOCK: usize = 128;
+pub(super) const BLOCK: usize = 256;
 
 /// A split or a leaf. A row goes on to node `left` if its `feature` is below the `threshold`, and else to the next.
 #[derive(Clone, Copy)]
@@ -31,13 +31,22 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn value(&self, feature: impl Fn(usize) -> f32) -> f32 {
-        let mut node = self.nodes[0];
-        while node.left != 0 {
-            node = self.nodes
-                [node.left as usize + usize::from(feature(node.feature as usize) >= node.threshold)];
+    /// The values of some `rows`, at most a [`BLOCK`], given `feature(row, column)`.
+    ///
+    /// They descend a level at a time, so that no branch waits on a comparison.
+    pub fn values(&self, rows: usize, feature: impl Fn(usize, usize) -> f32) -> impl Iterator<Item = f32> {
+        let (mut places, mut moving) = ([0u32; BLOCK], std::array::from_fn::<u8, BLOCK, _>(|row| row as u8));
+        let mut count = if self.nodes[0].left == 0 { 0 } else { rows };
+        while count > 0 {
+            for at in 0..std::mem::take(&mut count) {
+                let row = usize::from(moving[at]);
+                let node = self.nodes[places[row] as usize];
+                places[row] = node.left + u32::from(feature(row, node.feature as usize) >= node.threshold);
+                moving[count % BLOCK] = row as u8;
+                count += usize::from(self.nodes[places[row] as usize].left != 0);
+            }
         }
-        node.value
+        places.into_iter().take(rows).map(|place| self.nodes[place as usize].value)
     }
 }
 
@@ -100,11 +109,13 @@ impl Forest {
         logits.par_chunks_mut(BLOCK * classes).zip(nodes.par_chunks(BLOCK)).try_for_each(
             |(logits, nodes)| {
                 let block = rows.dense_rows(nodes)?;
-                let block = block.as_slice().expect("features are row-major").chunks(rows.width());
+                let (block, width) = (block.as_slice().expect("features are row-major"), rows.width());
                 for tree in &self.trees {
-                    for (row, logits) in block.clone().zip(logits.chunks_mut(classes)) {
-                        logits[tree.class] += tree.value(|feature| row[feature]);
-                    }
+                    let values = tree.values(nodes.len(), |row, feature| block[row * width + feature]);
+                    logits
+                        .chunks_mut(classes)
+                        .zip(values)
+                        .for_each(|(logits, value)| logits[tree.class] += value);
                 }
                 Ok::<_, Error>(())
             },

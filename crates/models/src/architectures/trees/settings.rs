@@ -24,7 +24,7 @@ pub struct Trees {
     pub least_leaf: f32,
     /// The most ranges that a column is cut into.
     pub bins: usize,
-    /// The share of the training nodes that each tree sees.
+    /// The share of the training nodes that each tree sees. Of those that are fitted well already, it sees fewer.
     pub rows: f32,
     /// The share of the columns that each tree sees. It sees 16 at least.
     pub columns: f32,
