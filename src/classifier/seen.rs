@@ -25,11 +25,7 @@ pub(crate) enum Match {
 
 /// A hash that is the same in every release and on every platform.
 pub(crate) fn hash_of_id(ids: Option<&Ids>, node: u32) -> u64 {
-    hash_of(&id_of(ids, node))
-}
-
-pub(crate) fn hash_of(id: &str) -> u64 {
-    derive_seed(0, id, 0)
+    derive_seed(0, &id_of(ids, node), 0)
 }
 
 fn mark(ids: Option<&Ids>, features: &Features, node: u32) -> i64 {

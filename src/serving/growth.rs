@@ -7,7 +7,6 @@ use nodewise_graph::{EdgeColumn, EdgeRow, Features, Grown, Neighbours};
 
 use super::arrival::Edge;
 use super::served::Served;
-use crate::classifier::seen::hash_of;
 use crate::classifier::view::Surroundings;
 use crate::{Arrival, Error, Result};
 
@@ -98,7 +97,7 @@ impl<'a> Growth<'a> {
 
     /// The known labels of `nodes`, if the model reads any.
     pub fn known(&self, nodes: &[u32]) -> Result<Option<Known>> {
-        Ok(self.served.view.known().map(|known| known.among(nodes, hash_of(&self.arrival.id))).transpose()?)
+        Ok(self.served.view.known().map(|known| known.among(nodes)).transpose()?)
     }
 
     /// The rows of `nodes`. Features that come from the edges change for the arrival's neighbours too.

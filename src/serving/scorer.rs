@@ -95,7 +95,7 @@ impl Scorer {
         seeds.dedup();
         let view = &self.served.view;
         let around = Neighbourhood::around(&view.graph, &seeds, hops)?;
-        let known = view.known().map(|known| known.among(around.nodes(), 0)).transpose()?;
+        let known = view.known().map(|known| known.among(around.nodes())).transpose()?;
         let summaries = view.summaries().map(|all| all.select(&seeds)).transpose()?;
         let predictions = self.predict_input(Input {
             summaries,

@@ -26,12 +26,12 @@ impl Bank {
     fn new(seed: u64) -> Self {
         let mut random = generator(seed, "bank", 0);
         let mut account = |id: usize| {
-            [format!("a{id}"), random.random_range(18..80).to_string(), (id % 5 == 0).to_string()]
+            [format!("a{id}"), random.random_range(18..80).to_string(), id.is_multiple_of(5).to_string()]
         };
         let accounts = (0..ACCOUNTS).map(&mut account).collect();
         let transfer = |_| {
             let [source, target] = [(); 2].map(|()| random.random_range(0..ACCOUNTS));
-            let amount = random.random_range(-50..100) + if source % 5 == 0 { 80 } else { 0 };
+            let amount = random.random_range(-50..100) + if source.is_multiple_of(5) { 80 } else { 0 };
             let (day, channel) =
                 (random.random_range(10..29), ["card", "wire", ""][random.random_range(0..3)]);
             [

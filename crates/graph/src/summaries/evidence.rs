@@ -58,7 +58,7 @@ impl Evidence {
         if classes.len() == 2 && !labels.is_multi_label() {
             classes.remove(usize::from(classes[0].1 < classes[1].1));
         }
-        let per_step = (FOLDS * (classes.len() + 1) * relations[0].edges()) as f64;
+        let per_step = (usize::from(FOLDS + 1) * (classes.len() + 1) * relations[0].edges()) as f64;
         let steps = ((work / per_step) as usize).min(hops).min(MOST_STEPS);
         let short = if classes.len() <= FEW_CLASSES { [3, 2, 2] } else { [1, 0, 0] };
         let short = short.iter().take(relations.len()).map(|&most| steps.min(most)).collect();
@@ -152,7 +152,7 @@ impl Evidence {
         for (place, class) in self.classes.iter().map(|class| class.0).chain([known.classes()]).enumerate() {
             place_of.get_mut(class as usize).into_iter().for_each(|own| *own = Some(place));
         }
-        let all = Vec::from_iter(0..FOLDS as u8);
+        let all = Vec::from_iter(0..=FOLDS);
         let of_folds = |folds: &[u8]| {
             let mut start = vec![0.0; nodes * folds.len() * width];
             start.par_chunks_mut(folds.len() * width).enumerate().with_min_len(256).for_each(

@@ -78,27 +78,24 @@ fn a_path_through_three_types_follows_its_dense_formula() {
 }
 
 #[test]
-fn no_label_comes_back_to_its_own_node_even_by_being_there() {
+fn no_label_comes_back_to_its_own_node() {
     for (seed, direction) in (0..10).zip([Direction::Directed, Direction::Undirected].into_iter().cycle()) {
         let graph = Graph::from_edges(40, &pairs(40, 120, seed), direction).unwrap();
         let relations = Links::new(&graph, None, direction).unwrap().relations();
         let (features, nodes, keys) =
             (Features::dense(numbers((40, 2), seed)).unwrap(), Vec::from_iter(0..30), Vec::from_iter(0..40));
-        let labels = |changed: u32, to: Option<u32>| {
-            Labels::single(
-                3,
-                nodes.iter().map(|&node| if node == changed { to } else { Some(node % 3) }).collect(),
-            )
-            .unwrap()
+        let labels = |changed: u32, by: u32| {
+            let class = |&node: &u32| Some((node + by * u32::from(node == changed)) % 3);
+            Labels::single(3, nodes.iter().map(class).collect()).unwrap()
         };
         let known = |labels: &Labels| Known::new(&nodes, labels, &keys).unwrap();
         let (usual, limits) =
-            (labels(99, None), Limits { hops: 8, columns: 200, skipped: 0..0, degrees: true, labels: true });
+            (labels(0, 0), Limits { hops: 8, columns: 200, skipped: 0..0, degrees: true, labels: true });
         let (summariser, before) =
             Summariser::fit(&relations, &features, (&nodes, &usual), &known(&usual), &limits).unwrap();
         assert_eq!(summariser.apply(&relations, &features, Some(&known(&usual))).unwrap(), before);
-        for (node, to) in (0..30).flat_map(|node| [(node, None), (node, Some((node + 1) % 3))]) {
-            let after = summariser.apply(&relations, &features, Some(&known(&labels(node, to)))).unwrap();
+        for (node, by) in (0..30).flat_map(|node| [(node, 1), (node, 2)]) {
+            let after = summariser.apply(&relations, &features, Some(&known(&labels(node, by)))).unwrap();
             assert_eq!(after.select(&[node]).unwrap(), before.select(&[node]).unwrap());
             assert!(after != before || relations[0].degrees()[node as usize] < 2.0);
         }

@@ -54,9 +54,9 @@ impl Entrant {
         };
         let probabilities = match self.run(epochs, &noting) {
             Ok(probabilities) => probabilities,
-            Err(cause @ Error::Diverged { .. }) => return Ok(self.fail(cause)),
-            Err(cause @ Error::Memory { .. }) if matches!(self.state, State::Waiting) => {
-                return Ok(self.fail(cause));
+            Err(cause) if self.drops_out(&cause) => {
+                (self.state, self.validation, self.losses) = (State::Failed(cause), None, Vec::new());
+                return Ok(());
             }
             Err(cause) => return Err(cause),
         };
@@ -67,8 +67,8 @@ impl Entrant {
         Ok(())
     }
 
-    fn fail(&mut self, cause: Error) {
-        (self.state, self.validation, self.losses) = (State::Failed(cause), None, Vec::new());
+    fn drops_out(&self, cause: &Error) -> bool {
+        matches!((cause, &self.state), (Error::Diverged { .. }, _) | (Error::Memory { .. }, State::Waiting))
     }
 
     fn run(&mut self, epochs: usize, progress: Progress) -> Result<Option<Array2<f32>>> {

@@ -46,7 +46,7 @@ impl Workspace {
     pub(crate) fn complete(&self, input: Input, nodes: &[u32]) -> Result<Input> {
         Ok(Input {
             summaries: self.summaries.as_ref().map(|all| all.select(&nodes[..input.seeds()])).transpose()?,
-            known: self.known.as_ref().map(|all| all.among(nodes, 0)).transpose()?,
+            known: self.known.as_ref().map(|all| all.among(nodes)).transpose()?,
             ..input
         })
     }

@@ -61,7 +61,9 @@ impl Architecture for MaskedLabels {
         Ok(Box::new(Network {
             features: Linear::without_bias(shape.features, self.width, vb.pp("features"))?,
             norm: NormLayer::new(self.width, NormKind::Batch, Activation::Identity, 0.0, vb.pp("norm"))?,
-            labels: Linear::without_bias(shape.classes + 1, self.width, vb.pp("labels"))?,
+            labels: (self.shown > 0.0)
+                .then(|| Linear::without_bias(shape.classes + 1, self.width, vb.pp("labels")))
+                .transpose()?,
             inner: self.network.build(Shape { features: self.width, ..shape }, vb.pp("network"))?,
             input_dropout: self.input_dropout,
             shown: self.shown,
@@ -113,7 +115,7 @@ impl Architecture for MaskedLabels {
 struct Network {
     features: Linear,
     norm: NormLayer,
-    labels: Linear,
+    labels: Option<Linear>,
     inner: Box<dyn Model>,
     input_dropout: f32,
     shown: f32,
@@ -128,9 +130,12 @@ impl Network {
 
     /// The inner network's input, from the embedded features and the marks of the known labels.
     fn with_labels(&self, input: &Input, embedded: &Tensor, marks: Array2<f32>) -> Result<Input> {
-        let marks = to_tensor(marks, embedded.device())?;
-        let features = NodeRows::from(marks).project(self.labels.weight(), Some(embedded))?.into();
-        Ok(Input { features, graph: input.graph.clone(), summaries: None, known: None })
+        let features = match &self.labels {
+            Some(labels) => NodeRows::from(to_tensor(marks, embedded.device())?)
+                .project(labels.weight(), Some(embedded))?,
+            None => embedded.clone(),
+        };
+        Ok(Input { features: features.into(), graph: input.graph.clone(), summaries: None, known: None })
     }
 
     fn no_marks(&self, input: &Input) -> Array2<f32> {
@@ -141,7 +146,7 @@ impl Network {
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
         let embedded = self.embed(input, pass)?;
-        let Some(known) = input.known.as_ref().filter(|_| self.shown > 0.0) else {
+        let Some(known) = input.known.as_ref().filter(|_| self.labels.is_some()) else {
             return self.inner.forward(&self.with_labels(input, &embedded, self.no_marks(input))?, pass);
         };
         let folds = Vec::from_iter((0..input.seeds()).map(|seed| known.fold(seed)));
