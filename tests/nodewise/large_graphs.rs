@@ -11,7 +11,8 @@ use nodewise::graph::{Dataset, Direction, Features, Graph, Labels};
 use nodewise::kernels::VectorPath;
 use nodewise::models::imbalance::Imbalance;
 use nodewise::models::{Epoch, Error, Memory, Recipe, Task, Trainer, Workspace, names};
-use nodewise::ndarray::{Array2, ArrayView2};
+use nodewise::ndarray::{Array1, Array2, ArrayView2, Axis};
+use nodewise::{datasets::LeftOut, graph::Split, metrics::Ranking, models::Scores};
 
 fn planted(nodes: usize) -> Dataset {
     Planted { nodes, features: 16, signal: 3.0, heavy_tailed: true, ..Planted::default() }
@@ -63,10 +64,7 @@ fn every_model_learns_in_batches_or_says_why_not() {
             Err(cause) => panic!("{line}: {cause}"),
         }
     }
-    assert_eq!(
-        refused,
-        ["drgcn", "graph-smote", "masked-labels", "open-set", "rect", "trees", "trusted", "gcn norm=pair"]
-    );
+    assert_eq!(refused, ["drgcn", "graph-smote", "masked-labels", "rect", "trees", "gcn norm=pair"]);
 }
 
 #[test]
@@ -139,6 +137,17 @@ fn layer_by_layer_equals_one_pass() {
         "mlp width=128",
         "edl-gcn gcn.width=128",
         "fusion",
+        "appnp width=128",
+        "gcnii layers=5 width=128",
+        "gcnrn",
+        "jknet layers=3 width=128",
+        "deeper-gcn",
+        "grand width=128 steps=3",
+        "grand width=128 steps=3 batch_norm=true",
+        "grand-lasso width=128",
+        "trusted width=128",
+        "open-set network.width=64 networks=2",
+        "gdr attention.width=16 diffusion.neighbours=8",
     ] {
         for data in [&plain, &other].into_iter().take(if line.contains("pool") { 1 } else { 2 }) {
             let fitted = recipe(&format!("{line} epochs=2")).fit(&task(data), 0).unwrap();
@@ -153,9 +162,41 @@ fn layer_by_layer_equals_one_pass() {
                 let found = scored.select(&Vec::from_iter(0..3000)).unwrap();
                 assert_close(found.probabilities.view(), exact.probabilities.view());
                 assert_close(found.embeddings.view(), exact.embeddings.view());
+                let novelty = |scores: &Scores| {
+                    Array1::from_iter(scores.novelty.iter().flatten().copied()).insert_axis(Axis(0))
+                };
+                assert_close(novelty(&found).view(), novelty(&exact).view());
             }
         }
     }
+}
+
+#[test]
+fn a_model_that_reads_the_whole_graph_is_never_scored_in_chunks() {
+    let data = planted(3000);
+    for line in [
+        "gcn norm=pair",
+        "jknet norm=pair",
+        "gcnrn norm=pair",
+        "deeper-gcn norm=pair",
+        "sage aggregator=lstm",
+    ] {
+        let fitted = recipe(&format!("{line} width=128 epochs=1")).fit(&task(&data), 0).unwrap();
+        let workspace = Workspace::new(data.graph(), data.features(), &Device::Cpu, Memory::of(6_000_000));
+        assert_refused(fitted.score(&workspace), "cannot predict layer by layer");
+    }
+}
+
+#[test]
+fn the_trusted_network_finds_new_classes_in_batches() {
+    let data = planted(6000);
+    let split = Split::per_class(data.labels(), &[30; 4], 200, 1000, 0).unwrap();
+    let LeftOut { known, novel } = LeftOut::new(&data, &split, &[3]).unwrap();
+    let builder = Classifier::builder().model(recipe("open-set networks=1 epochs=60 batch_size=90"));
+    let predictions = builder.memory(Memory::of(12_000_000)).fit(&known).unwrap().predict(&known).unwrap();
+    let of_node = |&node: &u32| (predictions.novelty(node as usize), novel[node as usize]);
+    let (novelty, is_novel): (Vec<_>, Vec<_>) = split.test.iter().map(of_node).unzip();
+    assert!(Ranking::new(&novelty, &is_novel).unwrap().auroc() > Some(0.9));
 }
 
 #[test]
@@ -187,7 +228,7 @@ fn what_cannot_fit_is_refused_with_the_figure_before_any_epoch() {
         ("sage width=512", 1_000_000, "and even a step on 32 nodes needs about"),
         ("sage batch_size=4000", 1_000_000, "a step on 4000 nodes needs about"),
         ("rect", 9_000_000, "its loss reads the whole graph, and a full step needs about"),
-        ("jknet layers=2 width=128", 30_000_000, "cannot predict layer by layer"),
+        ("drop-gcn gcn.width=128", 30_000_000, "cannot predict layer by layer"),
     ] {
         let outcome =
             recipe(line).fit_with_progress(&task.within(Memory::of(bytes)), 0, &|_| panic!("{line} began"));

@@ -65,6 +65,11 @@ pub trait GraphLayer: Send + Sync {
         1
     }
 
+    /// Whether a prediction gives a node the same row in its neighbourhood as in the whole graph.
+    fn is_local(&self) -> bool {
+        true
+    }
+
     /// The weights of each round of attention that a prediction from `x` would use; none by default.
     fn attention(&self, _x: &NodeRows, _block: &Block) -> Result<Vec<EdgeAttention>> {
         Ok(Vec::new())
@@ -79,6 +84,10 @@ impl GraphLayer for Box<dyn GraphLayer> {
 
     fn hops(&self) -> usize {
         self.as_ref().hops()
+    }
+
+    fn is_local(&self) -> bool {
+        self.as_ref().is_local()
     }
 
     fn attention(&self, x: &NodeRows, block: &Block) -> Result<Vec<EdgeAttention>> {

@@ -90,9 +90,9 @@ impl RbfHead {
         let away = blend(&[(-1.0, &(row_sums(&kernel, width)? * z)?)])?;
         let to_z = linear(&kernel, &self.centroids, Some(&away))?;
 
-        let back = adjacency.transposed();
-        let to_hidden = linear(&propagate(back, &to_z, None)?, &(second_weight.t()? * precision)?, None)?;
-        let g = propagate(back, &(to_hidden * slopes)?, None)?;
+        let [first, second] = adjacency.map(SparseMatrix::transposed);
+        let to_hidden = linear(&propagate(second, &to_z, None)?, &(second_weight.t()? * precision)?, None)?;
+        let g = propagate(first, &(to_hidden * slopes)?, None)?;
         let gram = linear(&first_weight.t()?, first_weight, None)?;
         let squares = row_sums(&(linear(&g, &gram, None)? * g)?, 1)?;
         let norms = (activate(&squares, Norm::None, Activation::Relu, Dropout::NONE)? + TINY)?.sqrt()?;
@@ -106,11 +106,11 @@ impl RbfHead {
     }
 }
 
-/// A forward pass of Z = Â · (slopes ⊙ Â·X·W₁) · W₂ over a whole graph.
+/// A forward pass of Z = Â · (slopes ⊙ Â·X·W₁) · W₂.
 #[derive(Debug, Clone, Copy)]
 pub struct GcnPass<'a> {
-    /// Â, nodes × nodes.
-    pub adjacency: &'a SparseMatrix,
+    /// Â in the first layer and in the second, each as targets × sources.
+    pub adjacency: [&'a SparseMatrix; 2],
     /// W₁, `[features, hidden]`.
     pub first_weight: &'a Tensor,
     /// `[nodes, hidden]`: what ReLU and dropout multiplied each hidden value by.

@@ -115,4 +115,8 @@ impl GraphLayer for SageConv {
         };
         linear(&heard, map.weight(), Some(&self.own.forward(x, block, pass)?))
     }
+
+    fn is_local(&self) -> bool {
+        !matches!(self.neighbours, Neighbours::Lstm(..))
+    }
 }

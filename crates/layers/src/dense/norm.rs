@@ -86,6 +86,11 @@ enum State {
 }
 
 impl NormLayer {
+    /// Whether each row of a prediction depends on that row alone.
+    pub fn is_local(&self) -> bool {
+        !matches!(self.state, State::Pair)
+    }
+
     /// The three stages for rows of `width` columns.
     pub fn new(
         width: usize,

@@ -58,6 +58,8 @@ impl Candidate {
     pub fn overridden(mut self, outer: &Training) -> Result<Option<Self>> {
         let own = self.recipe.clone();
         self.recipe = own.overridden(outer)?;
+        // The cost of a judge counts on full steps.
+        let is_whole = self.is_judge() || own.model.batching() == Batching::Never;
         let (training, is_trees) = (&mut self.recipe.training, own.name() == "trees");
         training.inputs = own.training.inputs;
         if training.inputs != Inputs::Features || is_trees {
@@ -65,7 +67,7 @@ impl Candidate {
             training.batch_size = training.batch_size.filter(|_| !is_trees);
         }
         let is_ruled_out = (is_trees && training.imbalance == Imbalance::EmbedSmote)
-            || (own.model.batching() == Batching::Never && training.batch_size.is_some())
+            || (is_whole && training.batch_size.is_some())
             || ![Imbalance::None, training.imbalance].contains(&own.training.imbalance);
         Ok((!is_ruled_out).then_some(self))
     }

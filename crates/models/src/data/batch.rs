@@ -9,6 +9,7 @@ use crate::{Input, Labelled, Result, Target, Task};
 pub struct Batch {
     input: Input,
     truth: Truth,
+    pairs: Vec<(u32, u32)>,
 }
 
 /// The labels of some rows of a model's output, and their loss.
@@ -44,13 +45,23 @@ impl Batch {
 
     /// The `labelled` nodes, which are these `rows` of `input`.
     pub(crate) fn of(input: Input, rows: Vec<u32>, labelled: Labelled) -> Result<Self> {
-        Ok(Self { truth: Truth::new(rows, labelled, input.features.device())?, input })
+        Ok(Self { truth: Truth::new(rows, labelled, input.features.device())?, input, pairs: Vec::new() })
     }
 
     /// The same batch, with a remedy's loss on its classes.
     pub(crate) fn with_class_loss(mut self, class_loss: ClassLoss) -> Self {
         self.truth.class_loss = class_loss;
         self
+    }
+
+    pub(crate) fn with_pairs(self, pairs: Vec<(u32, u32)>) -> Self {
+        Self { pairs, ..self }
+    }
+
+    /// The rows of some random nodes, each with that of a neighbour, in a batch that was
+    /// [drawn with such](crate::Batching::WithRandomPairs).
+    pub fn pairs(&self) -> &[(u32, u32)] {
+        &self.pairs
     }
 
     /// The labelled nodes at these `positions`, on another `input` with the same rows.

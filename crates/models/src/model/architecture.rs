@@ -15,6 +15,8 @@ pub enum Batching {
     Labelled,
     /// As many random nodes are seeds too, for a loss on unlabelled nodes.
     WithRandomNodes,
+    /// This many random nodes are seeds too, each with a neighbour, as [`Batch::pairs`](crate::Batch::pairs).
+    WithRandomPairs(usize),
     /// It reads the whole graph or all the training nodes, so batches are refused.
     Never,
 }

@@ -18,7 +18,7 @@ pub trait Model: Send + Sync {
     /// A prediction in bounded memory, which equals [`Self::forward`] on the whole graph. A model that can
     /// work [layer by layer](Sweep::layer) overrides it. By default one pass over the graph must fit.
     fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
-        sweep.whole(|input| self.forward(input, &mut Pass::evaluation()), |input| self.dry_run(input))
+        sweep.whole(self)
     }
 
     /// The ops of a prediction, on a small made-up input, to estimate their memory. A model that predicts

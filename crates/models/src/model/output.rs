@@ -15,6 +15,11 @@ pub struct Output {
 }
 
 impl Output {
+    /// The `embeddings`, with the logits that a linear `head` gives them.
+    pub(crate) fn of_head(head: &nodewise_layers::Linear, embeddings: Tensor) -> crate::Result<Self> {
+        Ok(Self::new(head.apply(&(&embeddings).into())?, embeddings))
+    }
+
     /// The result of a model with no novelty score of its own.
     pub fn new(logits: Tensor, embeddings: Tensor) -> Self {
         Self { logits, embeddings, novelty: None }

@@ -199,6 +199,13 @@ impl<L: GraphLayer> Model for Stacked<L> {
     }
 
     fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        if !self
+            .stages
+            .iter()
+            .all(|stage| stage.layer.is_local() && stage.after.iter().all(NormLayer::is_local))
+        {
+            return sweep.whole(self);
+        }
         let mut hops_left: usize = self.stages.iter().map(|stage| stage.layer.hops()).sum();
         let (mut x, mut hidden) = (sweep.features(), None);
         for stage in &self.stages {
@@ -214,7 +221,7 @@ impl<L: GraphLayer> Model for Stacked<L> {
         Ok(Box::new(move |nodes| {
             let last = x.rows(nodes)?;
             Ok(match (&self.head, &hidden) {
-                (Some(head), _) => Output::new(head.apply(&(&last).into())?, last),
+                (Some(head), _) => Output::of_head(head, last)?,
                 (None, Some(hidden)) => Output::new(last, hidden.rows(nodes)?),
                 (None, None) => Output::new(last.clone(), last),
             })

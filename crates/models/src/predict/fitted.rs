@@ -95,10 +95,7 @@ impl Fitted {
             return Ok(Array2::zeros((0, self.shape().classes)));
         }
         let (task, hops) = (task.without_caches(), self.recipe().model.hops());
-        let (estimate, widths) =
-            task.workspace().estimate_of(&task.size_for(nodes, hops)?, |input| self.model.dry_run(input))?;
-        let scores = nodes.len() * size_of::<f32>() * (3 * widths[0] + widths[1]);
-        if !task.memory().holds(estimate.total().saturating_add(scores))? {
+        if !task.holds_pass(self.model(), nodes, hops)? {
             let logits = task.workspace().swept_logits(self.model(), nodes, self.shape().classes)?;
             return to_array(&self.shape().target().probabilities(&logits)?);
         }

@@ -7,7 +7,7 @@ use ndarray::Axis;
 use nodewise_layers::Pass;
 
 use crate::memory::estimate::InputSize;
-use crate::{Model, Reader, Result, Scores, Shape, Sweep, Workspace};
+use crate::{Model, Reader, Result, Scores, Shape, Sweep, Task, Workspace};
 
 /// The bytes per node and class of what is made of the scores: probabilities before and after
 /// calibration, the sets, and the copies that the metrics take.
@@ -120,6 +120,16 @@ impl Workspace {
 
     fn results(&self, classes: usize) -> usize {
         self.graph.nodes() * classes * RESULT_BYTES
+    }
+}
+
+impl Task {
+    /// Whether one pass over the graph within `hops` of some `nodes` fits, with their scores.
+    pub(crate) fn holds_pass(&self, model: &dyn Model, nodes: &[u32], hops: Option<usize>) -> Result<bool> {
+        let (estimate, widths) =
+            self.workspace().estimate_of(&self.size_for(nodes, hops)?, |input| model.dry_run(input))?;
+        let scores = nodes.len() * size_of::<f32>() * (3 * widths[0] + widths[1]);
+        self.memory().holds(estimate.total().saturating_add(scores))
     }
 }
 

@@ -1,21 +1,21 @@
 //! Exact prediction in bounded memory: one layer at a time, and a chunk of its rows at a time.
 
-use candle_core::{Device, Tensor};
-use ndarray::Array2;
-use nodewise_graph::summaries::Summaries;
-use nodewise_graph::{FeatureFile, Features, Sampler};
-use nodewise_kernels::select_rows;
-use nodewise_layers::{NodeRows, PreparedGraph};
+use std::sync::Arc;
 
-use super::scores::overflow;
+use candle_core::{DType, Tensor};
+use nodewise_graph::diffusion::Diffusion;
+use nodewise_graph::summaries::Summaries;
+use nodewise_graph::{Normalisation, Sampler};
+use nodewise_kernels::{propagate, select_rows};
+use nodewise_layers::{Block, NodeRows, Pass, PreparedGraph};
+
+use super::layer::{Layer, Store, window};
 use crate::data::task::distinct;
 use crate::memory::estimate::{InputSize, MemoryEstimate};
-use crate::{Error, Input, Memory, Output, Result, Workspace};
+use crate::{Error, Input, Memory, Model, Output, Result, Workspace};
 
 /// Finished layers stay in memory while they take less than one in this many of its bytes.
 const KEPT_SHARE: usize = 3;
-/// A layer in a file is read through a window of one in this many of the bytes.
-const WINDOW_SHARE: usize = 10;
 
 /// Gives a model's result for any list of the nodes that a [`Sweep`] was for, a row for each.
 pub type Reader<'a> = Box<dyn Fn(&[u32]) -> Result<Output> + Send + Sync + 'a>;
@@ -26,34 +26,12 @@ pub struct Sweep<'a> {
     /// Distinct and ascending. With none, the sweep only checks that each layer would fit.
     wanted: Vec<u32>,
     sampler: Option<Sampler>,
-    /// What the layers in memory leave.
+    /// For the work and the layers in memory.
     memory: Memory,
-    /// The bytes that further layers may keep in memory.
+    /// The bytes that layers may keep in memory.
     keepable: usize,
-}
-
-/// A row for each of some nodes, in memory or in a temporary file. Cloning shares it.
-#[derive(Debug, Clone)]
-pub struct Layer {
-    rows: Features,
-    /// The row of each node of the graph, unless every node has its own.
-    places: Option<std::sync::Arc<[u32]>>,
-    device: Device,
-}
-
-impl Layer {
-    /// The rows of the listed nodes.
-    pub fn rows(&self, nodes: &[u32]) -> Result<Tensor> {
-        Ok(self.of_nodes(nodes)?.to_tensor()?)
-    }
-
-    pub(crate) fn of_nodes(&self, nodes: &[u32]) -> Result<NodeRows> {
-        let place = |&node: &u32| match &self.places {
-            Some(places) => places.get(node as usize).copied().unwrap_or(u32::MAX),
-            None => node,
-        };
-        Ok(NodeRows::of_nodes(&self.rows, nodes.iter().map(place).collect(), &self.device)?)
-    }
+    /// The bytes of each layer that was kept in memory, until its last clone is dropped.
+    kept: Vec<Arc<usize>>,
 }
 
 impl<'a> Sweep<'a> {
@@ -62,12 +40,19 @@ impl<'a> Sweep<'a> {
         let keepable = workspace.memory.reserve("the result of a prediction", results)?.bytes() / KEPT_SHARE;
         // The sampler's tables, and the lists of targets and of their places.
         let memory = workspace.memory.less(workspace.graph.nodes() * (Sampler::BYTES_PER_NODE + 20));
-        Ok(Self { workspace, wanted: distinct(nodes.to_vec()), sampler: None, memory, keepable })
+        Ok(Self {
+            workspace,
+            wanted: distinct(nodes.to_vec()),
+            sampler: None,
+            memory,
+            keepable,
+            kept: Vec::new(),
+        })
     }
 
     /// The nodes' features, as the input of the first layer.
     pub fn features(&self) -> Layer {
-        Layer { rows: self.workspace.features.clone(), places: None, device: self.workspace.device.clone() }
+        Layer::features(self.workspace)
     }
 
     pub(crate) fn summaries(&self) -> Option<Summaries> {
@@ -85,11 +70,81 @@ impl<'a> Sweep<'a> {
         hops_left: usize,
         forward: impl Fn(&Input) -> Result<Tensor> + Sync,
     ) -> Result<Layer> {
+        self.layer_beside(before, &[], [hops, hops_left], |input, _| forward(input))
+    }
+
+    /// A layer that `map` makes from each node's own features, with `hops_left` hops after it.
+    pub(crate) fn rowwise(
+        &mut self,
+        hops_left: usize,
+        map: impl Fn(&NodeRows) -> Result<Tensor> + Sync,
+    ) -> Result<Layer> {
+        self.layer(&self.features(), 0, hops_left, |input| map(&input.features))
+    }
+
+    /// The last of `count` layers of one hop each, which follow `first`.
+    ///
+    /// `step` is given the layer's number, its block, the sources' rows of the layer before, and the targets' rows of each
+    /// layer `beside`. Every new layer is shown to `each`.
+    pub(crate) fn steps(
+        &mut self,
+        (first, beside): (Layer, &[&Layer]),
+        count: usize,
+        step: impl Fn(usize, &Block, &NodeRows, &[Tensor]) -> Result<Tensor> + Sync,
+        mut each: impl FnMut(&Layer),
+    ) -> Result<Layer> {
+        (0..count).try_fold(first, |before, index| {
+            let forward =
+                |input: &Input, own: &[Tensor]| step(index, &input.graph.block(0), &input.features, own);
+            self.layer_beside(&before, beside, [1, count - 1 - index], forward).inspect(&mut each)
+        })
+    }
+
+    /// x + A·x + … + Aˢᵗᵉᵖˢ·x, where A is the normalised adjacency.
+    pub(crate) fn sum_of_powers(
+        &mut self,
+        x: &Layer,
+        normalisation: Normalisation,
+        steps: usize,
+    ) -> Result<Layer> {
+        let step = |_, block: &Block, sum: &NodeRows, own: &[Tensor]| {
+            Ok(propagate(&block.operator(normalisation)?, &sum.to_tensor()?, Some(&own[0]))?)
+        };
+        self.steps((x.clone(), &[x]), steps, step, |_| ())
+    }
+
+    /// What `run` makes of a sweep for the same nodes over a diffusion of the graph.
+    pub(crate) fn diffused<T>(
+        &mut self,
+        diffusion: &Diffusion,
+        run: impl FnOnce(&mut Sweep) -> Result<T>,
+    ) -> Result<T> {
+        let Workspace { features, device, memory, .. } = self.workspace;
+        let graph = self.workspace.input()?.graph.diffused(diffusion)?;
+        let workspace = Workspace::new(graph.graph(), features, device, *memory);
+        let (wanted, kept) = (self.wanted.clone(), std::mem::take(&mut self.kept));
+        let mut sweep = Sweep { workspace: &workspace, wanted, sampler: None, kept, ..*self };
+        let result = run(&mut sweep);
+        self.kept = sweep.kept;
+        result
+    }
+
+    /// As [`Self::layer`], where `forward` is also given the seeds' rows of each layer `beside`.
+    pub(crate) fn layer_beside(
+        &mut self,
+        before: &Layer,
+        beside: &[&Layer],
+        [hops, hops_left]: [usize; 2],
+        forward: impl Fn(&Input, &[Tensor]) -> Result<Tensor> + Sync,
+    ) -> Result<Layer> {
         let Workspace { graph, device, .. } = self.workspace;
         let estimate = |seeds: &[u32]| {
             let input_size = InputSize::around(graph, seeds, hops)?;
             MemoryEstimate::of_prediction(&input_size, &before.rows, device, |input| {
-                Ok(vec![forward(&input)?])
+                let zeros =
+                    |layer: &&Layer| Tensor::zeros((input.seeds(), layer.rows.width()), DType::F32, device);
+                let own = beside.iter().map(zeros).collect::<Result<Vec<_>, _>>()?;
+                Ok([vec![forward(&input, &own)?], own].concat())
             })
         };
         let hub = (0..graph.nodes() as u32).max_by_key(|&node| graph.sources(node).len());
@@ -99,7 +154,7 @@ impl<'a> Sweep<'a> {
             false => distinct(graph.reach(&self.wanted, hops_left)?.0),
         };
         let mut store = self.store(targets.len(), widths[0])?;
-        let memory = self.memory.less(self.window());
+        let memory = self.free().less((1 + beside.len()) * window(self.workspace));
         memory.reserve("one layer of the node with the most edges", least.total())?;
 
         // The allocator may still hold much of the last chunk's memory.
@@ -122,32 +177,31 @@ impl<'a> Sweep<'a> {
                 summaries: None,
                 known: None,
             };
-            store.push(&forward(&input)?, chunk)?;
+            let own = Layer::rows_of_each(beside.iter().copied(), chunk)?;
+            store.push(&forward(&input, &own)?, chunk)?;
             rest = &rest[chunk.len()..];
         }
-        self.finish(store, &targets, widths[0])
+        store.finish(self.workspace, &targets, widths[0])
     }
 
-    /// The result of one `forward` pass over the whole graph, which must fit as its `dry_run` measures it.
-    pub(crate) fn whole(
-        &mut self,
-        forward: impl FnOnce(&Input) -> Result<Output>,
-        dry_run: impl FnOnce(&Input) -> Result<Output> + Send,
-    ) -> Result<Reader<'static>> {
+    /// The result of one pass of a `model` over the whole graph, which must fit as its dry run measures it.
+    pub(crate) fn whole(&mut self, model: &(impl Model + ?Sized)) -> Result<Reader<'static>> {
         let Workspace { graph, features, device, .. } = self.workspace;
-        let (estimate, widths) = self.workspace.estimate_of(&InputSize::whole(graph), dry_run)?;
+        let (estimate, widths) =
+            self.workspace.estimate_of(&InputSize::whole(graph), |input| model.dry_run(input))?;
         let needed = estimate.total().saturating_add(self.wanted.len() * widths[1] * size_of::<f32>());
-        self.memory
+        self.free()
             .reserve("this model cannot predict layer by layer, and one pass over the graph", needed)?;
         if self.wanted.is_empty() {
             return Ok(Box::new(|_| Err(Error::Data("no node was scored".into()))));
         }
-        let output = forward(&self.workspace.complete_whole(Input::new(graph, features, device)?))?;
+        let input = self.workspace.complete_whole(Input::new(graph, features, device)?);
+        let output = model.forward(&input, &mut Pass::evaluation())?;
         let mut keep = |rows: Tensor| {
             let (wanted, width) = (self.wanted.clone(), rows.dim(1)?);
             let mut store = self.store(wanted.len(), width)?;
             store.push(&select_rows(&rows, &wanted)?, &wanted)?;
-            self.finish(store, &wanted, width)
+            store.finish(self.workspace, &wanted, width)
         };
         let (logits, embeddings) = (keep(output.logits)?, keep(output.embeddings)?);
         let novelty = output.novelty.map(keep).transpose()?;
@@ -157,70 +211,25 @@ impl<'a> Sweep<'a> {
         }))
     }
 
-    fn window(&self) -> usize {
-        self.workspace.memory.bytes() / WINDOW_SHARE
+    /// The bytes of the layers that are still in memory.
+    fn kept(&self) -> usize {
+        self.kept.iter().filter(|bytes| Arc::strong_count(bytes) > 1).map(|bytes| **bytes).sum()
+    }
+
+    /// What those layers leave.
+    fn free(&self) -> Memory {
+        self.memory.less(self.kept())
     }
 
     fn store(&mut self, rows: usize, width: usize) -> Result<Store> {
         let bytes = rows * width * size_of::<f32>();
-        if bytes > self.keepable {
-            return FeatureFile::new().map(Store::File).map_err(spill_failed);
+        if self.kept() + bytes > self.keepable {
+            return Store::in_file();
         }
-        (self.keepable, self.memory) = (self.keepable - bytes, self.memory.less(bytes));
-        Ok(Store::Memory(Vec::with_capacity(rows * width)))
+        let bytes = Arc::new(bytes);
+        self.kept.push(bytes.clone());
+        Ok(Store::Memory(Vec::with_capacity(rows * width), bytes))
     }
-
-    fn finish(&self, store: Store, targets: &[u32], width: usize) -> Result<Layer> {
-        let (shape, nodes) = ((targets.len(), width), self.workspace.graph.nodes());
-        let rows = match store {
-            Store::File(file) => file.finish(shape).map(|rows| rows.in_windows(self.window())),
-            Store::Memory(values) => Features::dense(
-                Array2::from_shape_vec(shape, values)
-                    .map_err(|_| Error::Data("a layer's width changed from one chunk to another".into()))?,
-            ),
-        };
-        let rows = rows.map_err(|cause| match cause {
-            nodewise_graph::Error::Feature { node, .. } => overflow(targets[node] as usize),
-            cause => cause.into(),
-        })?;
-        let places = (targets.len() < nodes).then(|| {
-            let mut places = vec![u32::MAX; nodes];
-            (0..).zip(targets).for_each(|(place, &node)| places[node as usize] = place);
-            places.into()
-        });
-        Ok(Layer { rows, places, device: self.workspace.device.clone() })
-    }
-}
-
-/// A layer while its rows arrive.
-enum Store {
-    Memory(Vec<f32>),
-    File(FeatureFile),
-}
-
-impl Store {
-    /// The values copied at a time.
-    const BLOCK: usize = 1 << 16;
-
-    fn push(&mut self, rows: &Tensor, nodes: &[u32]) -> Result<()> {
-        let values = rows.to_device(&Device::Cpu)?.narrow(0, 0, nodes.len())?.flatten_all()?;
-        for first in (0..values.elem_count()).step_by(Self::BLOCK) {
-            let block: Vec<f32> =
-                values.narrow(0, first, Self::BLOCK.min(values.elem_count() - first))?.to_vec1()?;
-            match self {
-                Self::Memory(all) => all.extend(block),
-                Self::File(file) => file.push(&block).map_err(spill_failed)?,
-            }
-        }
-        Ok(())
-    }
-}
-
-fn spill_failed(cause: std::io::Error) -> Error {
-    Error::Data(format!(
-        "cannot keep a layer in the temporary folder {}: {cause}",
-        std::env::temp_dir().display()
-    ))
 }
 
 impl std::fmt::Debug for Sweep<'_> {

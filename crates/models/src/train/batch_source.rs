@@ -1,11 +1,11 @@
 //! The batches of an epoch: the same ones each time, or drawn anew around a few nodes each.
 
 use candle_core::Device;
-use nodewise_graph::Sampler;
 use nodewise_graph::random::{derive_seed, generator};
+use nodewise_graph::{Graph, Sampler};
 use nodewise_layers::{Outline, Parameters, Pass};
 use rand::Rng;
-use rand::seq::SliceRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::data::task::{distinct, rows_among};
 use crate::error::in_words;
@@ -199,12 +199,25 @@ impl Sampling {
                     .map(|_| random.random_range(0..task.graph().nodes() as u32)),
             );
         }
-        let seeds = distinct(seeds);
+        let pairs = match self.batching {
+            Batching::WithRandomPairs(count) => random_pairs(task.graph(), count, &mut random),
+            _ => Vec::new(),
+        };
+        let seeds = distinct([seeds, pairs.concat()].concat());
         let sampler = self.sampler.get_or_insert_with(|| Sampler::new(task.graph()));
         let sample = sampler.sample(&seeds, &self.fan_out, seed)?;
         let (input_size, rows) = (InputSize::of(&sample), rows_among(&seeds, labelled.nodes()));
-        Ok((input_size, Batch::of(Input::within(sample, task.features(), task.device())?, rows, labelled)?))
+        let pairs = rows_among(&seeds, &pairs.concat()).chunks(2).map(|pair| (pair[0], pair[1])).collect();
+        let batch = Batch::of(Input::within(sample, task.features(), task.device())?, rows, labelled)?;
+        Ok((input_size, batch.with_pairs(pairs)))
     }
+}
+
+/// Up to `count` distinct nodes, each with one of its sources, or with itself if it has none.
+fn random_pairs(graph: &Graph, count: usize, random: &mut impl Rng) -> Vec<[u32; 2]> {
+    let nodes = rand::seq::index::sample(random, graph.nodes(), count.min(graph.nodes()));
+    let pair = |node: u32| [node, graph.sources(node).choose(random).copied().unwrap_or(node)];
+    nodes.into_iter().map(|node| node as u32).map(pair).collect()
 }
 
 /// Estimates the memory of a model's steps.
@@ -247,7 +260,9 @@ impl Planner<'_> {
             let count = if input.graph.hops().is_some() { seeds } else { count.min(4 * seeds) };
             let positions = Vec::from_iter((0..count).map(|at| (at * labels / count) as u32));
             let rows = (0..count).map(|at| (at % seeds) as u32).collect();
-            self.model.loss(&Batch::of(input, rows, train.subset(&positions)?)?, &mut Pass::training(0, 1))
+            let pairs = (0..seeds as u32).map(|row| (row, row)).collect();
+            let batch = Batch::of(input, rows, train.subset(&positions)?)?.with_pairs(pairs);
+            self.model.loss(&batch, &mut Pass::training(0, 1))
         })
     }
 }

@@ -53,7 +53,7 @@ fn the_three_losses_match_and_the_penalty_matches_double_backward() -> Result<()
     let labels = Labels::single(3, read(&case["classes"]))?;
     let head = RbfHead::from_labelled(embeddings, rows, &labels, read(&case["length_scale"]))?;
 
-    let pass = GcnPass { adjacency, first_weight, slopes, second_weight, embeddings };
+    let pass = GcnPass { adjacency: [adjacency; 2], first_weight, slopes, second_weight, embeddings };
     let targets = ClassTargets { rows, classes, class_weights: None, logit_offsets: None };
     for (name, loss) in [
         ("penalty", head.gradient_penalty(pass)?),

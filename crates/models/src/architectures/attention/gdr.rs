@@ -4,7 +4,10 @@ use nodewise_graph::{Dataset, Labels, Split};
 use nodewise_layers::{EdgeAttention, Pass};
 use serde::{Deserialize, Serialize};
 
-use crate::{Architecture, Checkpoint, FitContext, Gat, Input, Model, Output, Result, Shape, Task, Training};
+use crate::{
+    Architecture, Checkpoint, FitContext, Gat, Input, Model, Output, Reader, Result, Shape, Sweep, Task,
+    Training,
+};
 
 /// A source and its weight.
 const ENTRY_BYTES: usize = 8;
@@ -95,6 +98,10 @@ impl Network {
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
         self.attention.forward(&self.diffuse(input)?, pass)
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        sweep.diffused(&self.diffusion, |sweep| self.attention.sweep(sweep))
     }
 
     fn attention(&self, input: &Input) -> Result<Vec<EdgeAttention>> {

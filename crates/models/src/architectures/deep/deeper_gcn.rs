@@ -1,10 +1,11 @@
+use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use nodewise_kernels::{Activation, Dropout, blend, first_rows};
-use nodewise_layers::{Aggregation, GenConv, GraphLayer, Linear, NormKind, NormLayer, Pass};
+use nodewise_layers::{Aggregation, Block, GenConv, GraphLayer, Linear, NodeRows, NormKind, NormLayer, Pass};
 use serde::{Deserialize, Serialize};
 
 use crate::model::stack::each_layer;
-use crate::{Architecture, Input, Model, Output, Result, Shape};
+use crate::{Architecture, Input, Model, Output, Reader, Result, Shape, Sweep};
 
 /// DeeperGCN ([Li et al. 2020]): residual blocks of norm, ReLU, dropout and then a [`GenConv`].
 ///
@@ -78,14 +79,34 @@ struct Network {
     head: Linear,
 }
 
+impl Network {
+    fn step(&self, index: usize, block: &Block, h: &Tensor, pass: &mut Pass) -> Result<Tensor> {
+        let (before, convolution) = &self.layers[index];
+        let change = convolution.forward(&before.forward(h, pass)?.into(), block, pass)?;
+        Ok(blend(&[(1.0, &first_rows(h, block.targets())?), (1.0, &change)])?)
+    }
+}
+
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
         let mut h = self.embed.apply(&input.features.dropout(pass.dropout(self.input_dropout)?)?)?;
-        for ((before, convolution), block) in self.layers.iter().zip(input.graph.blocks(self.layers.len())) {
-            let change = convolution.forward(&before.forward(&h, pass)?.into(), &block, pass)?;
-            h = blend(&[(1.0, &first_rows(&h, block.targets())?), (1.0, &change)])?;
+        for (index, block) in input.graph.blocks(self.layers.len()).enumerate() {
+            h = self.step(index, &block, &h, pass)?;
         }
-        let h = self.last.forward(&h, pass)?;
-        Ok(Output::new(self.head.apply(&(&h).into())?, h))
+        Output::of_head(&self.head, self.last.forward(&h, pass)?)
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        if !self.last.is_local() {
+            return sweep.whole(self);
+        }
+        let start = sweep.rowwise(self.layers.len(), |x| Ok(self.embed.apply(x)?))?;
+        let step = |index, block: &Block, h: &NodeRows, _: &[Tensor]| {
+            self.step(index, block, &h.to_tensor()?, &mut Pass::evaluation())
+        };
+        let h = sweep.steps((start, &[]), self.layers.len(), step, |_| ())?;
+        Ok(Box::new(move |nodes| {
+            Output::of_head(&self.head, self.last.forward(&h.rows(nodes)?, &mut Pass::evaluation())?)
+        }))
     }
 }

@@ -2,12 +2,12 @@ use candle_core::Tensor;
 use candle_nn::{Init, VarBuilder};
 use nodewise_graph::Normalisation;
 use nodewise_kernels::{Activation, blend, first_rows, linear, propagate};
-use nodewise_layers::{Linear, NormKind, NormLayer, Pass};
+use nodewise_layers::{Block, Linear, NodeRows, NormKind, NormLayer, Pass};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{expect_at_least_0, expect_share};
 use crate::model::stack::each_layer;
-use crate::{Architecture, Input, Model, Output, Result, Shape, Training};
+use crate::{Architecture, Input, Model, Output, Reader, Result, Shape, Sweep, Training};
 
 /// GCNII ([Chen et al. 2020]): H ← ReLU(((1 − α)·Â·H + α·H⁰)·((1 − β)·I + β·W)), with β = ln(λ/l + 1) in
 /// layer l. The default is the paper's recipe for Cora.
@@ -86,26 +86,50 @@ struct Network {
     settings: Gcnii,
 }
 
+impl Network {
+    /// With 1 − α moved into the weights, α·H⁰ is the sparse product's addend.
+    fn restarts(&self, first: &Tensor) -> Result<Tensor> {
+        Ok(blend(&[(self.settings.restart / (1.0 - self.settings.restart), first)])?)
+    }
+
+    fn step(
+        &self,
+        index: usize,
+        block: &Block,
+        h: &Tensor,
+        restarts: &Tensor,
+        pass: &mut Pass,
+    ) -> Result<Tensor> {
+        let (kept, beta) = (1.0 - self.settings.restart, (self.settings.lambda / (index + 1) as f32).ln_1p());
+        let weight = blend(&[(kept * (1.0 - beta), &self.identity), (kept * beta, &self.weights[index])])?;
+        let restarts = first_rows(restarts, block.targets())?;
+        let mixed = propagate(&block.operator(Normalisation::Symmetric)?, h, Some(&restarts))?;
+        Ok(self.after.forward(&linear(&mixed, &weight, None)?, pass)?)
+    }
+}
+
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
-        let Gcnii { layers, dropout, restart, lambda, .. } = self.settings;
+        let Gcnii { layers, dropout, .. } = self.settings;
         let x = input.features.first(input.graph.within(layers))?.dropout(pass.dropout(dropout)?)?;
         let projected = self.first.apply(&x)?;
         let first = self.after.forward(&projected, &mut Pass::evaluation())?;
         let mut h = self.after.forward(&projected, pass)?;
-        // With 1 − α moved into the weights, the restart is the sparse product's addend.
-        let restarts = blend(&[(restart / (1.0 - restart), &first)])?;
-        for ((depth, weight), block) in (1u16..).zip(&self.weights).zip(input.graph.blocks(layers)) {
-            let beta = (lambda / f32::from(depth)).ln_1p();
-            let weight =
-                blend(&[((1.0 - restart) * (1.0 - beta), &self.identity), ((1.0 - restart) * beta, weight)])?;
-            let mixed = propagate(
-                &block.operator(Normalisation::Symmetric)?,
-                &h,
-                Some(&first_rows(&restarts, block.targets())?),
-            )?;
-            h = self.after.forward(&linear(&mixed, &weight, None)?, pass)?;
+        let restarts = self.restarts(&first)?;
+        for (index, block) in input.graph.blocks(layers).enumerate() {
+            h = self.step(index, &block, &h, &restarts, pass)?;
         }
-        Ok(Output::new(self.head.apply(&(&h).into())?, h))
+        Output::of_head(&self.head, h)
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        let layers = self.settings.layers;
+        let first = sweep
+            .rowwise(layers, |x| Ok(self.after.forward(&self.first.apply(x)?, &mut Pass::evaluation())?))?;
+        let step = |index, block: &Block, h: &NodeRows, first: &[Tensor]| {
+            self.step(index, block, &h.to_tensor()?, &self.restarts(&first[0])?, &mut Pass::evaluation())
+        };
+        let h = sweep.steps((first.clone(), &[&first]), layers, step, |_| ())?;
+        Ok(Box::new(move |nodes| Output::of_head(&self.head, h.rows(nodes)?)))
     }
 }

@@ -1,11 +1,13 @@
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use nodewise_kernels::{Activation, Dropout, blend, first_rows};
-use nodewise_layers::{GcnConv, GraphLayer, LayerAttention, Linear, NormKind, NormLayer, Pass};
+use nodewise_layers::{
+    Block, GcnConv, GraphLayer, LayerAttention, Linear, NodeRows, NormKind, NormLayer, Pass,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::model::stack::each_layer;
-use crate::{Architecture, Error, Input, Model, Output, Result, Shape};
+use crate::{Architecture, Error, Input, Layer, Model, Output, Reader, Result, Shape, Sweep};
 
 /// GCNRN (Jiang et al. 2023): residual graph convolutions, joined by each node's attention over the layers.
 ///
@@ -84,14 +86,25 @@ struct Network {
 }
 
 impl Network {
+    fn step(
+        &self,
+        index: usize,
+        block: &Block,
+        e: &Tensor,
+        start: &Tensor,
+        pass: &mut Pass,
+    ) -> Result<Tensor> {
+        let (Gcnrn { alpha, beta, gamma, .. }, (convolution, after)) = (self.settings, &self.layers[index]);
+        let own = after.forward(&convolution.forward(&e.into(), block, pass)?, pass)?;
+        let targets = |rows| first_rows(rows, block.targets());
+        Ok(blend(&[(alpha, &targets(start)?), (beta, &targets(e)?), (gamma, &own)])?)
+    }
+
     fn attend(&self, input: &Input, pass: &mut Pass) -> Result<LayerAttention> {
-        let Gcnrn { alpha, beta, gamma, input_dropout, .. } = self.settings;
-        let start = self.embed.apply(&input.features.dropout(pass.dropout(input_dropout)?)?)?;
+        let start = self.embed.apply(&input.features.dropout(pass.dropout(self.settings.input_dropout)?)?)?;
         let (mut e, mut layers) = (start.clone(), vec![first_rows(&start, input.seeds())?]);
-        for ((convolution, after), block) in self.layers.iter().zip(input.graph.blocks(self.layers.len())) {
-            let own = after.forward(&convolution.forward(&(&e).into(), &block, pass)?, pass)?;
-            let targets = |rows| first_rows(rows, block.targets());
-            e = blend(&[(alpha, &targets(&start)?), (beta, &targets(&e)?), (gamma, &own)])?;
+        for (index, block) in input.graph.blocks(self.layers.len()).enumerate() {
+            e = self.step(index, &block, &e, &start, pass)?;
             layers.push(first_rows(&e, input.seeds())?);
         }
         Ok(LayerAttention::over(&layers)?)
@@ -100,8 +113,23 @@ impl Network {
 
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
-        let mixed = self.attend(input, pass)?.mixed;
-        Ok(Output::new(self.head.apply(&(&mixed).into())?, mixed))
+        Output::of_head(&self.head, self.attend(input, pass)?.mixed)
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        if self.settings.hops().is_none() {
+            return sweep.whole(self);
+        }
+        let start = sweep.rowwise(self.layers.len(), |x| Ok(self.embed.apply(x)?))?;
+        let mut layers = vec![start.clone()];
+        let step = |index, block: &Block, e: &NodeRows, start: &[Tensor]| {
+            self.step(index, block, &e.to_tensor()?, &start[0], &mut Pass::evaluation())
+        };
+        sweep
+            .steps((start.clone(), &[&start]), self.layers.len(), step, |layer| layers.push(layer.clone()))?;
+        Ok(Box::new(move |nodes| {
+            Output::of_head(&self.head, LayerAttention::over(&Layer::rows_of_each(&layers, nodes)?)?.mixed)
+        }))
     }
 
     fn layer_attention(&self, input: &Input) -> Result<Option<Tensor>> {

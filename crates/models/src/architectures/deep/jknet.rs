@@ -1,10 +1,11 @@
+use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use nodewise_kernels::{Activation, Dropout, first_rows};
-use nodewise_layers::{GcnConv, GraphLayer, Jump, Linear, NormKind, NormLayer, Pass};
+use nodewise_layers::{Block, GcnConv, GraphLayer, Jump, Linear, NodeRows, NormKind, NormLayer, Pass};
 use serde::{Deserialize, Serialize};
 
 use crate::model::stack::each_layer;
-use crate::{Architecture, Input, Model, Output, Result, Shape, Training};
+use crate::{Architecture, Input, Layer, Model, Output, Reader, Result, Shape, Sweep, Training};
 
 /// The jumping knowledge network of [Xu et al. (2018)]: a linear classifier reads every layer of a GCN.
 ///
@@ -75,16 +76,36 @@ struct Network {
     head: Linear,
 }
 
+impl Network {
+    fn step(&self, index: usize, block: &Block, x: &NodeRows, pass: &mut Pass) -> Result<Tensor> {
+        let (convolution, after) = &self.layers[index];
+        Ok(after.forward(&convolution.forward(x, block, pass)?, pass)?)
+    }
+}
+
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
         let mut x = input.features.dropout(pass.dropout(self.settings.input_dropout)?)?;
         let mut layers = Vec::new();
-        for ((convolution, after), block) in self.layers.iter().zip(input.graph.blocks(self.layers.len())) {
-            let h = after.forward(&convolution.forward(&x, &block, pass)?, pass)?;
+        for (index, block) in input.graph.blocks(self.layers.len()).enumerate() {
+            let h = self.step(index, &block, &x, pass)?;
             layers.push(first_rows(&h, input.seeds())?);
             x = h.into();
         }
-        let joined = self.settings.jump.join(&layers)?;
-        Ok(Output::new(self.head.apply(&(&joined).into())?, joined))
+        Output::of_head(&self.head, self.settings.jump.join(&layers)?)
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        if self.settings.hops().is_none() {
+            return sweep.whole(self);
+        }
+        let mut layers = Vec::new();
+        let step = |index, block: &Block, x: &NodeRows, _: &[Tensor]| {
+            self.step(index, block, x, &mut Pass::evaluation())
+        };
+        sweep.steps((sweep.features(), &[]), self.layers.len(), step, |layer| layers.push(layer.clone()))?;
+        Ok(Box::new(move |nodes| {
+            Output::of_head(&self.head, self.settings.jump.join(&Layer::rows_of_each(&layers, nodes)?)?)
+        }))
     }
 }

@@ -1,12 +1,13 @@
+use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use nodewise_graph::Normalisation;
 use nodewise_kernels::{Activation, blend, first_rows, propagate};
-use nodewise_layers::{Linear, NormKind, NormLayer, Pass};
+use nodewise_layers::{Block, Linear, NodeRows, NormKind, NormLayer, Pass};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{expect_count, expect_share};
 use crate::model::stack::MOST_LAYERS;
-use crate::{Architecture, Input, Model, Output, Result, Shape, Training};
+use crate::{Architecture, Input, Model, Output, Reader, Result, Shape, Sweep, Training};
 
 /// APPNP ([Gasteiger et al. 2019]): an MLP predicts H, and personalised PageRank spreads it:
 /// Z ← (1 − α)·Â·Z + α·H.
@@ -69,17 +70,35 @@ struct Network {
     settings: Appnp,
 }
 
+impl Network {
+    /// H.
+    fn own(&self, x: &NodeRows, pass: &mut Pass) -> Result<Tensor> {
+        let x = x.dropout(pass.dropout(self.settings.input_dropout)?)?;
+        Ok(self.head.apply(&self.hidden.forward(&self.first.apply(&x)?, pass)?.into())?)
+    }
+
+    fn step(&self, block: &Block, z: &Tensor, own: &Tensor) -> Result<Tensor> {
+        let (heard, restart) =
+            (propagate(&block.operator(Normalisation::Symmetric)?, z, None)?, self.settings.restart);
+        Ok(blend(&[(1.0 - restart, &heard), (restart, &first_rows(own, block.targets())?)])?)
+    }
+}
+
+// The hidden layer has not seen the graph, so the logits stand for the node.
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
-        let Appnp { steps, restart, input_dropout, .. } = self.settings;
-        let x = input.features.first(input.graph.within(steps))?.dropout(pass.dropout(input_dropout)?)?;
-        let own = self.head.apply(&self.hidden.forward(&self.first.apply(&x)?, pass)?.into())?;
-        let mut z = own.clone();
-        for block in input.graph.blocks(steps) {
-            let heard = propagate(&block.operator(Normalisation::Symmetric)?, &z, None)?;
-            z = blend(&[(1.0 - restart, &heard), (restart, &first_rows(&own, block.targets())?)])?;
-        }
-        // The hidden layer has not seen the graph, so the logits stand for the node.
+        let steps = self.settings.steps;
+        let own = self.own(&input.features.first(input.graph.within(steps))?, pass)?;
+        let z = input.graph.blocks(steps).try_fold(own.clone(), |z, block| self.step(&block, &z, &own))?;
         Ok(Output::new(z.clone(), z))
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        let steps = self.settings.steps;
+        let own = sweep.rowwise(steps, |x| self.own(x, &mut Pass::evaluation()))?;
+        let step =
+            |_, block: &Block, z: &NodeRows, own: &[Tensor]| self.step(block, &z.to_tensor()?, &own[0]);
+        let z = sweep.steps((own.clone(), &[&own]), steps, step, |_| ())?;
+        Ok(Box::new(move |nodes| z.rows(nodes).map(|z| Output::new(z.clone(), z))))
     }
 }

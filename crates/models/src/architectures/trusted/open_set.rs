@@ -1,8 +1,8 @@
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 use candle_nn::VarBuilder;
-use ndarray::{Array2, s};
+use ndarray::{Array1, Array2, ArrayView2, s};
 use nodewise_kernels::{blend, concat_columns};
-use nodewise_layers::Pass;
+use nodewise_layers::{Block, NodeRows, Pass, PreparedGraph};
 use nodewise_uncertainty::smooth;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,8 @@ use crate::error::expect_count;
 use crate::model::architecture::builder_of;
 use crate::predict::arrays::to_array;
 use crate::{
-    Architecture, Batch, Batching, Checkpoint, FitContext, Input, Model, Output, Result, Shape, Training,
+    Architecture, Batch, Batching, Checkpoint, FitContext, Input, Layer, Model, Output, Reader, Result,
+    Shape, Sweep, Training,
 };
 
 /// The model for finding nodes of unknown classes: several [`Trusted`] networks, with their logits
@@ -58,7 +59,7 @@ impl Architecture for OpenSet {
     }
 
     fn batching(&self) -> Batching {
-        Batching::Never
+        self.network.batching()
     }
 
     fn trains_on_every_node(&self) -> bool {
@@ -82,26 +83,64 @@ struct Committee {
     steps: usize,
 }
 
+impl Committee {
+    fn share(&self) -> f32 {
+        (self.networks.len() as f32).recip()
+    }
+
+    /// The novelty before it is smoothed, from each network's `embeddings`.
+    fn distances(&self, embeddings: &[Tensor]) -> Result<Array1<f32>> {
+        let mut mean = Array1::zeros(embeddings[0].dim(0)?);
+        for (network, z) in self.networks.iter().zip(embeddings) {
+            mean.scaled_add(self.share(), &network.head.centroids()?.cosine_distances(to_array(z)?.view())?);
+        }
+        Ok(mean)
+    }
+
+    fn output(&self, embeddings: &[Tensor], novelty: Tensor) -> Result<Output> {
+        let logits = self.networks.iter().zip(embeddings).map(|(network, z)| network.head.logits(z));
+        let logits = logits.collect::<Result<Vec<_>, _>>()?;
+        Ok(Output {
+            logits: blend(&logits.iter().map(|logits| (self.share(), logits)).collect::<Vec<_>>())?,
+            embeddings: concat_columns(&embeddings.iter().collect::<Vec<_>>())?,
+            novelty: Some(novelty),
+        })
+    }
+}
+
+/// The seeds' `novelty` after some `steps` of smoothing.
+fn smoothed(
+    graph: &PreparedGraph,
+    novelty: ArrayView2<f32>,
+    steps: usize,
+    device: &Device,
+) -> Result<Tensor> {
+    column(smooth(graph.graph(), novelty, 0.5, steps)?.slice_move(s![..graph.within(0), 0]), device)
+}
+
 impl Model for Committee {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
-        let (graph, scored) = (input.graph.graph(), input.graph.within(self.steps));
-        let share = (self.networks.len() as f32).recip();
+        let embed = |network: &Network| Ok(network.embed(input, self.steps, pass)?.1);
+        let embeddings = self.networks.iter().map(embed).collect::<Result<Vec<_>>>()?;
         // Nodes further away keep a novelty of 0, which cannot reach a seed in so few steps.
-        let (mut logits, mut embeddings, mut novelty) =
-            (Vec::new(), Vec::new(), Array2::zeros((graph.nodes(), 1)));
-        for network in &self.networks {
-            let (_, z) = network.embed(input, self.steps, pass)?;
-            let distances = network.head.centroids()?.cosine_distances(to_array(&z)?.view())?;
-            novelty.slice_mut(s![..scored, 0]).scaled_add(share, &distances);
-            logits.push(network.head.logits(&z)?);
-            embeddings.push(z);
-        }
-        let novelty = smooth(graph, novelty.view(), 0.5, self.steps)?.slice_move(s![..input.seeds(), 0]);
-        Ok(Output {
-            logits: blend(&logits.iter().map(|logits| (share, logits)).collect::<Vec<_>>())?,
-            embeddings: concat_columns(&embeddings.iter().collect::<Vec<_>>())?,
-            novelty: Some(column(novelty, input.features.device())?),
-        })
+        let mut novelty = Array2::zeros((input.graph.graph().nodes(), 1));
+        novelty.slice_mut(s![..input.graph.within(self.steps), 0]).assign(&self.distances(&embeddings)?);
+        self.output(&embeddings, smoothed(&input.graph, novelty.view(), self.steps, input.features.device())?)
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        let embeddings = self.networks.iter().map(|network| network.swept(sweep, self.steps));
+        let embeddings = embeddings.collect::<Result<Vec<_>>>()?;
+        let distances = |_: &Input, own: &[Tensor]| column(self.distances(own)?, own[0].device());
+        let own =
+            sweep.layer_beside(&embeddings[0], &Vec::from_iter(&embeddings), [0, self.steps], distances)?;
+        let step = |_, block: &Block, novelty: &NodeRows, _: &[Tensor]| {
+            smoothed(block.graph(), to_array(&novelty.to_tensor()?)?.view(), 1, novelty.device())
+        };
+        let novelty = sweep.steps((own, &[]), self.steps, step, |_| ())?;
+        Ok(Box::new(move |nodes| {
+            self.output(&Layer::rows_of_each(&embeddings, nodes)?, novelty.rows(nodes)?)
+        }))
     }
 
     /// The networks share no weights, so the sum trains each as it would train alone.

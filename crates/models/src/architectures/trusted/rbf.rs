@@ -2,7 +2,7 @@ use candle_core::{DType, Tensor};
 use candle_nn::VarBuilder;
 use nodewise_graph::Normalisation;
 use nodewise_kernels::{Activation, Dropout, Norm, activate};
-use nodewise_layers::{Linear, Pass};
+use nodewise_layers::{Block, Linear, NodeRows, Pass};
 use nodewise_uncertainty::{GcnPass, RbfHead, contrastive_loss, neighbour_pairs};
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +12,8 @@ use crate::error::expect_count;
 use crate::model::architecture::builder_of;
 use crate::predict::arrays::to_array;
 use crate::{
-    Architecture, Batch, Batching, Checkpoint, Error, FitContext, Input, Model, Monitor, Output, Result,
-    Shape, Task, Training,
+    Architecture, Batch, Batching, Checkpoint, Error, FitContext, Input, Layer, Model, Monitor, Output,
+    Reader, Result, Shape, Sweep, Task, Training,
 };
 
 /// The contrastive loss is quadratic in its pairs.
@@ -22,7 +22,7 @@ const MOST_PAIRS: usize = 8192;
 /// The trusted GNN of Liu, Ma and Wang (2024). A GCN embeds the nodes, Z = Â·ReLU(Â·X·W₁)·W₂; a node's
 /// class is the nearest class centroid, and its novelty the distance to it.
 ///
-/// A weight of 0 switches a loss off.
+/// A weight of 0 switches a loss off. In sampled batches, the centroids and the penalty are those of the batch's nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trusted {
@@ -98,7 +98,7 @@ impl Architecture for Trusted {
     }
 
     fn batching(&self) -> Batching {
-        Batching::Never
+        if self.contrastive > 0.0 { Batching::WithRandomPairs(self.pairs) } else { Batching::Labelled }
     }
 
     fn trains_on_every_node(&self) -> bool {
@@ -125,20 +125,48 @@ pub(super) struct Network {
 }
 
 impl Network {
+    fn hidden(&self, x: &NodeRows, block: &Block, pass: &mut Pass) -> Result<Tensor> {
+        let x = x.dropout(pass.dropout(self.settings.dropout)?)?;
+        let h = block.convolve(Normalisation::Symmetric, &x, &self.first, None)?;
+        Ok(activate(&h, Norm::None, Activation::Relu, pass.dropout(self.settings.dropout)?)?)
+    }
+
+    fn embeddings(&self, h: &NodeRows, block: &Block) -> Result<Tensor> {
+        Ok(block.convolve(Normalisation::Symmetric, h, &self.second, None)?)
+    }
+
     /// The hidden layer, and the embeddings of the nodes within `hops` of the seeds.
     pub fn embed(&self, input: &Input, hops: usize, pass: &mut Pass) -> Result<(Tensor, Tensor)> {
-        let x = input.features.dropout(pass.dropout(self.settings.dropout)?)?;
-        let h = input.graph.block(hops + 1).convolve(Normalisation::Symmetric, &x, &self.first, None)?;
-        let h = activate(&h, Norm::None, Activation::Relu, pass.dropout(self.settings.dropout)?)?;
-        let z =
-            input.graph.block(hops).convolve(Normalisation::Symmetric, &(&h).into(), &self.second, None)?;
+        let h = self.hidden(&input.features, &input.graph.block(hops + 1), pass)?;
+        let z = self.embeddings(&(&h).into(), &input.graph.block(hops))?;
         Ok((h, z))
+    }
+
+    /// Those embeddings, layer by layer.
+    pub fn swept(&self, sweep: &mut Sweep, hops: usize) -> Result<Layer> {
+        let h = sweep.layer(&sweep.features(), 1, hops + 1, |input| {
+            self.hidden(&input.features, &input.graph.block(0), &mut Pass::evaluation())
+        })?;
+        sweep.layer(&h, 1, hops, |input| self.embeddings(&input.features, &input.graph.block(0)))
+    }
+
+    fn output(&self, embeddings: Tensor) -> Result<Output> {
+        let distances = self.head.centroids()?.distances(to_array(&embeddings)?.view())?;
+        let novelty = Some(column(distances, embeddings.device())?);
+        Ok(Output { logits: self.head.logits(&embeddings)?, embeddings, novelty })
     }
 
     /// Takes the centroids from all the training nodes, without dropout.
     pub fn recentre(&self, task: &Task) -> Result<()> {
-        let (input, rows) = task.input_for(task.train().nodes(), self.settings.hops())?;
-        let (_, z) = self.embed(&input, 0, &mut Pass::evaluation())?;
+        let (nodes, hops) = (task.train().nodes(), self.settings.hops());
+        let (z, rows) = if task.holds_pass(self, nodes, hops)? {
+            let (input, rows) = task.input_for(nodes, hops)?;
+            (self.embed(&input, 0, &mut Pass::evaluation())?.1, rows)
+        } else {
+            let results = nodes.len() * self.settings.width * size_of::<f32>();
+            let z = self.swept(&mut Sweep::new(task.workspace(), nodes, results)?, 0)?;
+            (z.rows(nodes)?, (0..nodes.len() as u32).collect())
+        };
         self.keep(&RbfHead::from_labelled(&z, &rows, task.train().labels(), self.settings.length_scale)?)
     }
 
@@ -151,13 +179,12 @@ impl Network {
 
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
-        let (_, embeddings) = self.embed(input, 0, pass)?;
-        let distances = self.head.centroids()?.distances(to_array(&embeddings)?.view())?;
-        Ok(Output {
-            logits: self.head.logits(&embeddings)?,
-            embeddings,
-            novelty: Some(column(distances, input.features.device())?),
-        })
+        self.output(self.embed(input, 0, pass)?.1)
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        let z = self.swept(sweep, 0)?;
+        Ok(Box::new(move |nodes| self.output(z.rows(nodes)?)))
     }
 
     fn loss(&self, batch: &Batch, pass: &mut Pass) -> Result<Tensor> {
@@ -171,13 +198,17 @@ impl Model for Network {
         self.keep(&head)?;
 
         if settings.contrastive > 0.0 {
-            let pairs = neighbour_pairs(graph.graph(), batch.rows(), settings.pairs, &mut random);
+            let pairs = match graph.hops() {
+                None => neighbour_pairs(graph.graph(), batch.rows(), settings.pairs, &mut random),
+                Some(_) => batch.pairs().into(),
+            };
             loss = (loss + contrastive_loss(&z, &pairs, settings.temperature)? * settings.contrastive)?;
         }
         if settings.gradient_penalty > 0.0 {
             let kept = hidden.detach().gt(0f32)?.to_dtype(DType::F32)?;
+            let operator = |hops_left| graph.block(hops_left).operator(Normalisation::Symmetric);
             let penalty = head.gradient_penalty(GcnPass {
-                adjacency: &graph.whole().operator(Normalisation::Symmetric)?,
+                adjacency: [&operator(1)?, &operator(0)?],
                 first_weight: &self.first,
                 slopes: &(kept / f64::from(1.0 - settings.dropout))?,
                 second_weight: &self.second,

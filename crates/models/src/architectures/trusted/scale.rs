@@ -18,12 +18,17 @@ pub(super) fn train_to_scale(architecture: &impl Architecture, context: FitConte
     }
     let factor = length.clamp(SHORTEST, LONGEST) / length;
     let scale = |value: f32| (f64::from(value) * factor) as f32;
+    let values = match features.view() {
+        FeatureView::Dense(dense) => dense.len(),
+        FeatureView::Sparse(sparse) => sparse.values().len(),
+    };
+    let memory = context.task.memory().reserve("a scaled copy of the features", values * size_of::<f32>())?;
     let scaled = match features.view() {
         FeatureView::Dense(dense) => Features::dense(dense.mapv(scale)),
         FeatureView::Sparse(sparse) => Features::sparse(sparse.map(|_, _, value| scale(value))),
     };
-    let mut checkpoint =
-        FitContext { task: &context.task.with_features(scaled?), ..context }.train(architecture)?;
+    let mut checkpoint = FitContext { task: &context.task.within(memory).with_features(scaled?), ..context }
+        .train(architecture)?;
     for (_, weight) in checkpoint.weights.iter_mut().filter(|(name, _)| name.ends_with("layer0.weight")) {
         *weight = (&*weight * factor)?;
     }

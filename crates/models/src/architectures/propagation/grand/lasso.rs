@@ -1,7 +1,7 @@
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use nodewise_graph::Normalisation;
-use nodewise_kernels::{Activation, select_rows};
+use nodewise_kernels::{Activation, blend, select_rows};
 use nodewise_layers::{Linear, NormKind, NormLayer, Pass};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::consistency::Consistency;
 use crate::error::expect_count;
 use crate::model::stack::MOST_LAYERS;
-use crate::{Architecture, Batch, Batching, Input, Model, Output, Result, Shape, Training};
+use crate::{Architecture, Batch, Batching, Input, Model, Output, Reader, Result, Shape, Sweep, Training};
 
 /// The epochs over which the consistency loss grows to its full weight.
 const WARM_UP: f32 = 50.0;
@@ -142,6 +142,15 @@ impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
         let logits = self.logits(&self.smoothed(input)?, pass)?;
         Ok(Output::new(logits.clone(), logits))
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        let steps = self.settings.steps;
+        let sum = sweep.sum_of_powers(&sweep.features(), Normalisation::RandomWalk, steps)?;
+        Ok(Box::new(move |nodes| {
+            let smoothed = blend(&[(((steps + 1) as f32).recip(), &sum.rows(nodes)?)])?;
+            self.logits(&smoothed, &mut Pass::evaluation()).map(|logits| Output::new(logits.clone(), logits))
+        }))
     }
 
     fn loss(&self, batch: &Batch, pass: &mut Pass) -> Result<Tensor> {

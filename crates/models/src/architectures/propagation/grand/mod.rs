@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{expect_count, expect_share};
 use crate::model::stack::MOST_LAYERS;
-use crate::{Architecture, Batch, Batching, Input, Model, Output, Result, Shape, Training};
+use crate::{Architecture, Batch, Batching, Input, Model, Output, Reader, Result, Shape, Sweep, Training};
 
 /// GRAND ([Feng et al. 2020]): drops whole feature rows, averages Â⁰ … Â^K of the rest, and gives that to
 /// an MLP. Each step draws several such views, and pulls them toward their sharpened mean on every node.
@@ -119,45 +119,71 @@ struct Network {
 }
 
 impl Network {
-    /// The diagonal that averages the powers, and scales as dropping rows without rescaling does.
+    /// It averages the powers, and scales as dropping rows without rescaling does.
+    fn scale(&self) -> f32 {
+        (1.0 - self.settings.node_dropout) / (self.settings.steps + 1) as f32
+    }
+
+    /// The scale as a diagonal matrix.
     fn row_scales(&self, input: &Input) -> Result<SparseMatrix> {
-        let Grand { steps, node_dropout, .. } = self.settings;
-        let (rows, scale) = (input.graph.within(steps), (1.0 - node_dropout) / (steps + 1) as f32);
+        let (rows, scale) = (input.graph.within(self.settings.steps), self.scale());
         Ok(SparseMatrix::from_rows(rows, (0..rows as u32).map(|row| [(row, scale)]))?)
     }
 
     fn view(&self, input: &Input, row_scales: &SparseMatrix, pass: &mut Pass) -> Result<Output> {
-        let (Grand { steps, node_dropout, input_dropout, dropout, .. }, graph) =
-            (self.settings, &input.graph);
+        let (Grand { steps, node_dropout, input_dropout, .. }, graph) = (self.settings, &input.graph);
         let (x, draw) = (input.features.first(graph.within(steps))?, pass.dropout(node_dropout)?);
         let kept = |x: &Tensor, bias| project_sparse(row_scales, draw, x, bias);
         let spread = |x: &Tensor, own: &Tensor| sum_of_powers(graph, Normalisation::Symmetric, steps, x, own);
-        let relu = |h: &Tensor, dropout| activate(h, Norm::None, Activation::Relu, dropout);
-        let h = match &self.norms {
+        let mean = match &self.norms {
             None => {
                 let projected =
                     x.dropout(pass.dropout(input_dropout)?)?.project(self.first.weight(), None)?;
-                let sum = spread(&kept(&projected, None)?, &kept(&projected, self.first.bias())?)?;
-                relu(&sum, pass.dropout(dropout)?)?
+                spread(&kept(&projected, None)?, &kept(&projected, self.first.bias())?)?
             }
-            Some([input_norm, norm]) => {
-                let mean = if draw.is_none() {
+            Some(_) => {
+                if draw.is_none() {
                     blend(&[(1.0 - node_dropout, &graph.smoothed(&x, Normalisation::Symmetric, steps)?)])?
                 } else {
                     let kept = kept(&x.to_tensor()?, None)?;
                     spread(&kept, &kept)?
-                };
-                let h = self.first.apply(&input_norm.forward(&mean, pass)?.into())?;
+                }
+            }
+        };
+        self.classify(&mean, pass)
+    }
+
+    /// From the mean of the powers: with batch norm that of the features, and else that of their first map.
+    fn classify(&self, mean: &Tensor, pass: &mut Pass) -> Result<Output> {
+        let relu = |h: &Tensor, dropout| activate(h, Norm::None, Activation::Relu, dropout);
+        let h = match &self.norms {
+            None => relu(mean, pass.dropout(self.settings.dropout)?)?,
+            Some([input_norm, norm]) => {
+                let h = self.first.apply(&input_norm.forward(mean, pass)?.into())?;
                 norm.forward(&relu(&h, Dropout::NONE)?, pass)?
             }
         };
-        Ok(Output::new(self.head.apply(&(&h).into())?, h))
+        Output::of_head(&self.head, h)
     }
 }
 
 impl Model for Network {
     fn forward(&self, input: &Input, pass: &mut Pass) -> Result<Output> {
         self.view(input, &self.row_scales(input)?, pass)
+    }
+
+    fn sweep(&self, sweep: &mut Sweep) -> Result<Reader<'_>> {
+        let (steps, maps_first) = (self.settings.steps, self.norms.is_none());
+        let x = match maps_first {
+            true => sweep.rowwise(steps, |x| Ok(x.project(self.first.weight(), None)?))?,
+            false => sweep.features(),
+        };
+        let sum = sweep.sum_of_powers(&x, Normalisation::Symmetric, steps)?;
+        Ok(Box::new(move |nodes| {
+            let mean = blend(&[(self.scale(), &sum.rows(nodes)?)])?;
+            let biased = self.first.bias().filter(|_| maps_first).map(|bias| mean.broadcast_add(bias));
+            self.classify(&biased.transpose()?.unwrap_or(mean), &mut Pass::evaluation())
+        }))
     }
 
     fn loss(&self, batch: &Batch, pass: &mut Pass) -> Result<Tensor> {
