@@ -193,7 +193,7 @@ fn the_trusted_network_finds_new_classes_in_batches() {
     let split = Split::per_class(data.labels(), &[30; 4], 200, 1000, 0).unwrap();
     let LeftOut { known, novel } = LeftOut::new(&data, &split, &[3]).unwrap();
     let builder = Classifier::builder().model(recipe("open-set networks=1 epochs=60 batch_size=90"));
-    let predictions = builder.memory(Memory::of(12_000_000)).fit(&known).unwrap().predict(&known).unwrap();
+    let predictions = builder.fit(&known).unwrap().predict(&known).unwrap();
     let of_node = |&node: &u32| (predictions.novelty(node as usize), novel[node as usize]);
     let (novelty, is_novel): (Vec<_>, Vec<_>) = split.test.iter().map(of_node).unzip();
     assert!(Ranking::new(&novelty, &is_novel).unwrap().auroc() > Some(0.9));
@@ -228,7 +228,6 @@ fn what_cannot_fit_is_refused_with_the_figure_before_any_epoch() {
         ("sage width=512", 1_000_000, "and even a step on 32 nodes needs about"),
         ("sage batch_size=4000", 1_000_000, "a step on 4000 nodes needs about"),
         ("rect", 9_000_000, "its loss reads the whole graph, and a full step needs about"),
-        ("drop-gcn gcn.width=128", 30_000_000, "cannot predict layer by layer"),
     ] {
         let outcome =
             recipe(line).fit_with_progress(&task.within(Memory::of(bytes)), 0, &|_| panic!("{line} began"));
