@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use candle_core::Device;
 use nodewise_datasets::tables::{
-    EdgeFeatures, Encoder, FeatureBlock, Options, Role, Scales, Structure, Tables,
+    EdgeFeatures, Encoder, FeatureBlock, Ids, Options, Role, Scales, Structure, Tables,
 };
 use nodewise_graph::summaries::{Links, Summariser};
 use nodewise_layers::NodeRows;
@@ -168,6 +168,10 @@ impl Classifier {
     pub fn predict_within<'a>(&self, data: impl Into<Data<'a>>, memory: Memory) -> Result<Predictions> {
         let data = data.into();
         let (periods, memory) = self.periods(data, memory)?;
+        self.predict_periods(&periods, data.ids, memory)
+    }
+
+    fn predict_periods(&self, periods: &Periods, ids: Option<&Ids>, memory: Memory) -> Result<Predictions> {
         let verdict = periods.assess(self.judges(), memory)?;
         let (view, far) = (&periods.whole, self.far_nodes(&periods.whole.features));
         let own = || {
@@ -177,7 +181,7 @@ impl Classifier {
                 Ok(verdict.own.clone())
             }
         };
-        let shifts = self.allowed(self.shifts(view, data.ids, &own, &far, memory)?)?;
+        let shifts = self.allowed(self.shifts(view, ids, &own, &far, memory)?)?;
         Ok(Predictions {
             graph: Some(fingerprint(&view.graph)),
             shifts,

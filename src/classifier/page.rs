@@ -50,11 +50,13 @@ impl Classifier {
             || data.dataset.class_names() != self.class_names()
         {
             return Err(Error::Mismatch(
-                "a report needs the data that the model was fitted to, and the split, which a saved model lacks, as a refitted one does".into(),
+                "a report needs the data that the model was fitted to, and the split, which a saved model lacks, as a \
+                 refitted one does"
+.into(),
             ));
         }
-        let predictions = self.predict_within(data, memory)?;
         let (periods, memory) = self.periods(data, memory)?;
+        let predictions = self.predict_periods(&periods, data.ids, memory)?;
         let scored = self.scored(data.dataset, &periods, &predictions, memory)?;
         let mapped = periods.whole.features.sample(0..predictions.nodes() as u32);
         let workspace = periods.whole.workspace(self.fitted.device(), memory);
@@ -237,6 +239,11 @@ fn owned(names: &[&str]) -> Vec<String> {
 /// The `count` nodes with the highest keys, the highest first.
 fn top(keyed: impl Iterator<Item = (usize, f32)>, count: usize) -> impl Iterator<Item = usize> {
     let mut keyed: Vec<_> = keyed.collect();
-    keyed.sort_by(|a, b| b.1.total_cmp(&a.1));
-    keyed.into_iter().take(count).map(|(node, _)| node)
+    let order = |a: &(usize, f32), b: &(usize, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+    if keyed.len() > count {
+        keyed.select_nth_unstable_by(count, order);
+        keyed.truncate(count);
+    }
+    keyed.sort_unstable_by(order);
+    keyed.into_iter().map(|(node, _)| node)
 }

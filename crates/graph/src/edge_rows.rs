@@ -11,6 +11,8 @@ use crate::Direction;
 use crate::edge_list::compress;
 use crate::error::{Error, Result, expect_indexable, expect_size};
 
+/// The nodes whose statistics are one task.
+const BLOCK: usize = 256;
 /// The statistics of a side that need no column: its partners, its edges, and the edges per partner.
 const COUNTS: usize = 3;
 
@@ -204,20 +206,33 @@ impl EdgeRows {
             incident.get_or_init(|| index.and_then(Result::ok).expect("the edges were checked"));
         let width = self.statistics_of(self.0.columns.len()).start;
         let mut all = vec![0.0; nodes.len() * width];
-        let work = all.par_chunks_mut(width).zip(nodes).with_min_len(256);
-        work.for_each_init(<([Side; 2], Vec<f64>)>::default, |(sides, found), (out, &node)| {
-            let own =
-                offsets.get(node as usize..node as usize + 2).map_or(&[][..], |span| &rows[span[0]..span[1]]);
-            let own = own.iter().map(|&row| (ends[row as usize], self.row(row as usize)));
-            sides.iter_mut().for_each(Vec::clear);
-            for ((source, target), values) in own.chain(added.iter().map(|edge| (edge.0, &edge.1[..]))) {
-                sides[0].extend((target == node).then_some((source, values)));
-                let side = usize::from(*direction == Direction::Directed);
-                sides[side]
-                    .extend((source == node && (side == 1 || target != node)).then_some((target, values)));
+        let rows_of = |node: u32| {
+            offsets.get(node as usize..node as usize + 2).map_or(&[][..], |span| &rows[span[0]..span[1]])
+        };
+        all.par_chunks_mut(BLOCK * width).zip(nodes.par_chunks(BLOCK)).for_each(|(out, nodes)| {
+            // Fetched in a loop of their own, so that the cache misses overlap.
+            let mut fetched = Vec::new();
+            nodes
+                .iter()
+                .for_each(|&node| fetched.extend(rows_of(node).iter().map(|&row| ends[row as usize])));
+            let (mut fetched, mut sides, mut found) =
+                (fetched.into_iter(), <[Side; 2]>::default(), Vec::new());
+            for (out, &node) in out.chunks_mut(width).zip(nodes) {
+                let own =
+                    rows_of(node).iter().zip(&mut fetched).map(|(&row, ends)| (ends, self.row(row as usize)));
+                sides.iter_mut().for_each(Vec::clear);
+                for ((source, target), values) in own.chain(added.iter().map(|edge| (edge.0, &edge.1[..]))) {
+                    let (is_directed, partner) = (*direction == Direction::Directed, source ^ target ^ node);
+                    if source == node || target == node {
+                        sides[usize::from(is_directed && target != node)].push((partner, values));
+                    }
+                    if is_directed && source == node && target == node {
+                        sides[1].push((partner, values));
+                    }
+                }
+                self.describe(&mut sides, &mut found);
+                out.iter_mut().zip(&found).for_each(|(out, value)| *out = value.clamp(-1e30, 1e30) as f32);
             }
-            self.describe(sides, found);
-            out.iter_mut().zip(found).for_each(|(out, value)| *out = value.clamp(-1e30, 1e30) as f32);
         });
         Array2::from_shape_vec((nodes.len(), width), all).expect("each cell has a value")
     }

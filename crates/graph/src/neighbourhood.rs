@@ -1,5 +1,7 @@
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::error::{Error, Result, expect_nodes};
 use crate::graph::check_weights;

@@ -1,5 +1,6 @@
 use std::fmt;
 use std::hash::BuildHasher;
+use std::num::NonZeroU32;
 use std::sync::OnceLock;
 
 use foldhash::fast::RandomState;
@@ -135,7 +136,37 @@ impl<'de> Deserialize<'de> for Ids {
 pub(crate) struct Finder<'a> {
     ids: &'a Ids,
     /// The nodes whose ids are whole numbers, which are much quicker to look up than texts.
-    by_number: OnceLock<HashMap<u64, u32, RandomState>>,
+    by_number: OnceLock<ByNumber>,
+}
+
+struct ByNumber {
+    /// One more than the node of each number, up to a few times as many as there are nodes.
+    small: Vec<Option<NonZeroU32>>,
+    large: HashMap<u64, u32, RandomState>,
+}
+
+impl ByNumber {
+    fn of(ids: &Ids) -> Self {
+        let numbered = || ids.iter().zip(0..).filter_map(|(id, node)| Some((plain_number(id)?, node)));
+        let length = numbered().map(|pair| pair.0).filter(|&number| number / 4 <= ids.len() as u64).max();
+        let mut all =
+            Self { small: vec![None; length.map_or(0, |last| last as usize + 1)], large: HashMap::default() };
+        for (number, node) in numbered() {
+            match usize::try_from(number).ok().and_then(|place| all.small.get_mut(place)) {
+                Some(slot) => *slot = NonZeroU32::new(node + 1),
+                None => _ = all.large.insert(number, node),
+            }
+        }
+        all
+    }
+
+    #[inline]
+    fn node(&self, number: u64) -> Option<u32> {
+        match usize::try_from(number).ok().and_then(|place| self.small.get(place)) {
+            Some(slot) => slot.map(|next| next.get() - 1),
+            None => self.large.get(&number).copied(),
+        }
+    }
 }
 
 impl<'a> Finder<'a> {
@@ -152,10 +183,8 @@ impl<'a> Finder<'a> {
             None => cells.iter().map(plain_number).collect(),
         };
         let Some(numbers) = numbers else { return self.ids.nodes(cells.iter()) };
-        let numbered =
-            || self.ids.iter().zip(0..).filter_map(|(id, node)| Some((plain_number(id)?, node))).collect();
-        let by_number = self.by_number.get_or_init(numbered);
-        numbers.iter().map(|number| by_number.get(number).copied()).collect()
+        let by_number = self.by_number.get_or_init(|| ByNumber::of(self.ids));
+        numbers.iter().map(|&number| by_number.node(number)).collect()
     }
 }
 

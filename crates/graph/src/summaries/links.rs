@@ -1,6 +1,6 @@
 //! The relations of a graph with one type of node.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::Relation;
 use crate::{Direction, EdgeRows, Graph, Grown, Neighbours, Result};
@@ -47,7 +47,7 @@ impl Links {
             .map(|(graph, edges)| Grown::new(graph, edges, graph.weights().and(Some(weights))))
             .collect::<Result<Vec<_>>>()?;
         let mut nodes = vec![self.0[0].nodes() as u32];
-        let (mut places, mut done) = (HashMap::from([(nodes[0], 0)]), 0);
+        let (mut places, mut done) = (HashMap::from_iter([(nodes[0], 0)]), 0);
         for _ in 0..hops {
             for at in std::mem::replace(&mut done, nodes.len())..done {
                 let unseen = grown[0].incoming(nodes[at]).filter(|&(far, _)| places.insert(far, 0).is_none());

@@ -1,8 +1,8 @@
 //! Values summed up along edges, one sparse product at a time.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use ndarray::{Array2, ArrayView2, CowArray};
 use rayon::prelude::*;
 

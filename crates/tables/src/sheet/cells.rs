@@ -59,6 +59,10 @@ pub(crate) struct Texts {
 }
 
 impl Texts {
+    pub(super) fn with_capacity(cells: usize, bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), lengths: Vec::with_capacity(cells) }
+    }
+
     fn of_numbers(numbers: &[f64]) -> Self {
         let (mut texts, mut text) = (Self::default(), String::new());
         for &number in numbers {

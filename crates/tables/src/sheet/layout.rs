@@ -6,7 +6,7 @@ use super::cells::{Cells, Texts};
 use super::chunks::{Chunk, Chunks, scan_quotes};
 use super::header::check_width;
 use super::matrix_market::MatrixMarket;
-use super::records::{Separator, each_record, is_comment, trim};
+use super::records::{Separator, count_lines, each_record, is_comment, trim};
 use super::{Block, Header, base_name, fold_name};
 use crate::error::{Parsed, ensure};
 
@@ -184,7 +184,10 @@ impl Layout {
 
     /// The wanted columns of a chunk's rows, and the number of its comments.
     pub(super) fn block(&self, chunk: &Chunk, wanted: &[usize]) -> Parsed<(Block, usize)> {
-        let (mut lines, mut columns, mut comments) = (Vec::new(), vec![Texts::default(); wanted.len()], 0);
+        let rows = count_lines(&chunk.bytes).min(chunk.bytes.len() / self.width) + 1;
+        let empty = |_| Texts::with_capacity(rows, chunk.bytes.len() / self.width);
+        let (mut lines, mut comments) = (Vec::with_capacity(rows), 0);
+        let mut columns: Vec<_> = wanted.iter().map(empty).collect();
         each_record(&chunk.bytes, chunk.first_line, self.separator, |record, line| {
             if line < self.first_line {
                 return Ok(true);
