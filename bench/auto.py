@@ -25,7 +25,7 @@ TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).resolve().parent
 TABLES = ["amlsim", "otc", "twitch", "cora-noise"]
 BENCHMARKS = ["tolokers", "minesweeper", "photo", "chameleon-filtered", "cora", "citeseer", "pubmed"]
 # Settings are chosen on the first two thirds of the generated graphs only.
-GENERATED = {"development": range(16), "unseen": range(16, 24)}
+GENERATED = {"development": range(24), "unseen": range(24, 36)}
 
 
 @dataclass

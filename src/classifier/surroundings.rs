@@ -52,6 +52,11 @@ impl Periods {
                 .map_or(0..0, |block| block.features.clone()),
             degrees: view.rows.is_none(),
             labels: recipe.inputs() == Inputs::Labels,
+            pooled: view.graph.direction() == Direction::Undirected
+                && view
+                    .rows
+                    .as_ref()
+                    .is_some_and(|rows| rows.columns().len() <= usize::from(view.graph.weights().is_some())),
         };
         let is_directed = [Some(view.graph.direction()), view.rows.as_ref().map(EdgeRows::direction)]
             .contains(&Some(Direction::Directed));

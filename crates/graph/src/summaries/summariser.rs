@@ -35,6 +35,8 @@ pub struct Limits {
     pub degrees: bool,
     /// Whether to add the evidence of known labels.
     pub labels: bool,
+    /// Whether the incoming and the outgoing neighbours are also summed up together, since the direction may be arbitrary.
+    pub pooled: bool,
 }
 
 /// Makes [`Summaries`]: a node's own features, the mean, the highest and the lowest of its neighbours' over one
@@ -43,6 +45,7 @@ pub struct Limits {
 #[serde(deny_unknown_fields)]
 pub struct Summariser {
     direction: Direction,
+    pooled: bool,
     hops: usize,
     /// How many relations' degrees come before the features.
     degrees: usize,
@@ -69,6 +72,7 @@ impl Summariser {
         let (hops, standard) = (limits.hops.min(2), Standard::default());
         let mut summariser = Self {
             direction,
+            pooled: limits.pooled,
             hops,
             degrees,
             features: Vec::new(),
@@ -125,6 +129,9 @@ impl Summariser {
             Direction::Undirected => [all(&[0][..]), all(&[0, 0])].concat(),
             Direction::Directed => [&all(&[1][..])[..], &all(&[2]), &[(&[0, 0], Reduce::Mean)]].concat(),
         };
+        if self.pooled && self.direction == Direction::Directed {
+            paths.extend(all(&[0]));
+        }
         paths.retain(|path| path.0.len() <= self.hops);
         paths
     }

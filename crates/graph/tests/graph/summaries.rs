@@ -89,8 +89,10 @@ fn no_label_comes_back_to_its_own_node() {
             Labels::single(3, nodes.iter().map(class).collect()).unwrap()
         };
         let known = |labels: &Labels| Known::new(&nodes, labels, &keys).unwrap();
-        let (usual, limits) =
-            (labels(0, 0), Limits { hops: 8, columns: 200, skipped: 0..0, degrees: true, labels: true });
+        let (usual, limits) = (
+            labels(0, 0),
+            Limits { hops: 8, columns: 200, skipped: 0..0, degrees: true, labels: true, pooled: true },
+        );
         let (summariser, before) =
             Summariser::fit(&relations, &features, (&nodes, &usual), &known(&usual), &limits).unwrap();
         assert_eq!(summariser.apply(&relations, &features, Some(&known(&usual))).unwrap(), before);
