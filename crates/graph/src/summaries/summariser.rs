@@ -19,6 +19,8 @@ const MOST_AVERAGED: usize = 96;
 const MOST_RANGED: usize = 64;
 /// Among more dense features than [`MOST_RANGED`], as in an embedding, few have extremes that tell anything.
 const RANGED_OF_MANY: usize = 8;
+/// With more than this share of the pairs linked both ways, the direction of the others has a meaning.
+const MUTUAL: f64 = 0.05;
 /// The most multiplications for the neighbours' columns, and for the labels.
 const WORK: f64 = 2e10;
 
@@ -35,7 +37,8 @@ pub struct Limits {
     pub degrees: bool,
     /// Whether to add the evidence of known labels.
     pub labels: bool,
-    /// Whether the incoming and the outgoing neighbours are also summed up together, since the direction may be arbitrary.
+    /// Whether the incoming and the outgoing neighbours are also summed up together, since the direction may be
+    /// arbitrary. It is not where many pairs are linked both ways.
     pub pooled: bool,
 }
 
@@ -69,10 +72,12 @@ impl Summariser {
     ) -> Result<(Self, Summaries)> {
         let direction = if relations.len() > 1 { Direction::Directed } else { Direction::Undirected };
         let degrees = if limits.degrees { relations.len() } else { 0 };
+        let is_one_way =
+            |out: &Relation| 2.0 * out.edges() as f64 <= (1.0 + MUTUAL) * relations[0].edges() as f64;
         let (hops, standard) = (limits.hops.min(2), Standard::default());
         let mut summariser = Self {
             direction,
-            pooled: limits.pooled,
+            pooled: limits.pooled && relations.get(1).is_some_and(is_one_way),
             hops,
             degrees,
             features: Vec::new(),
@@ -129,7 +134,7 @@ impl Summariser {
             Direction::Undirected => [all(&[0][..]), all(&[0, 0])].concat(),
             Direction::Directed => [&all(&[1][..])[..], &all(&[2]), &[(&[0, 0], Reduce::Mean)]].concat(),
         };
-        if self.pooled && self.direction == Direction::Directed {
+        if self.pooled {
             paths.extend(all(&[0]));
         }
         paths.retain(|path| path.0.len() <= self.hops);
