@@ -20,10 +20,14 @@ from pathlib import Path
 from typing import Any
 
 import auto_graphs
+import numpy as np
+import pandas as pd
 
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).resolve().parent.parent / "target"))
 TABLES = ["amlsim", "otc", "twitch", "cora-noise"]
 BENCHMARKS = ["tolokers", "minesweeper", "photo", "chameleon-filtered", "cora", "citeseer", "pubmed"]
+# The benchmarks that the peer is given as tables.
+EXPORTED = ["tolokers", "minesweeper"]
 # Settings are chosen on the first two thirds of the generated graphs only.
 GENERATED = {"development": range(24), "unseen": range(24, 36)}
 
@@ -48,6 +52,26 @@ def run(*command: object) -> tuple[list[dict[str, Any]], float]:
         return [json.loads(line) for line in out], usage.ru_utime + usage.ru_stime
 
 
+def peer_levels(graph: Graph, arguments: argparse.Namespace) -> list[dict[str, Any]]:
+    """The peer's figures at each level of features; for a benchmark, on the split of each run."""
+
+    def on(folder: Path) -> list[dict[str, Any]]:
+        return run(sys.executable, "-B", arguments.peer, folder / "nodes.csv", folder / "edges.csv", "label")[0]
+
+    if graph.folder:
+        return on(graph.folder)
+    data, levels = np.load(Path(os.environ["NODEWISE_DATA"]) / f"npz/{graph.name}.npz"), []
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame(data["edges"], columns=["source", "target"]).to_csv(Path(folder, "edges.csv"), index=False)
+        for number in range(arguments.runs):
+            masks = [data[f"{part}_masks"][number] for part in ("train", "val", "test")]
+            nodes = pd.DataFrame(data["node_features"]).add_prefix("x")
+            nodes = nodes.assign(label=data["node_labels"], split=np.select(masks, ["train", "valid", "test"], ""))
+            nodes.to_csv(Path(folder, "nodes.csv"), index_label="id")
+            levels += on(Path(folder))
+    return levels
+
+
 def row(graph: Graph, arguments: argparse.Namespace) -> str:
     files = [graph.folder / name for name in ("nodes.csv", "edges.csv")] if graph.folder else []
     data = ["--nodes", files[0], "--edges", files[1]] if files else ["--dataset", graph.name]
@@ -60,8 +84,9 @@ def row(graph: Graph, arguments: argparse.Namespace) -> str:
         metric = "accuracy" if len(tests[0]["classes"]) > 2 else "aupr" if files else "auroc"
         score = sum(test[metric] for test in tests) / len(tests)
         cells += [f"{100 * score:.2f}", f"{sum(seconds for _, seconds in runs) / arguments.runs:.2f}"]
-    if files and arguments.peer:
-        best = max(run(sys.executable, "-B", arguments.peer, *files, "label")[0], key=lambda level: level[metric])
+    if arguments.peer and (files or graph.name in EXPORTED):
+        levels = pd.DataFrame(peer_levels(graph, arguments)).groupby("features").mean()
+        best = levels.loc[levels[metric].idxmax()]
         cells += [f"{100 * best[metric]:.2f}", f"{best['seconds']:.2f}"]
     return f"| {graph.name} | {metric} | {' | '.join(cells)} |"
 
