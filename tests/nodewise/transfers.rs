@@ -121,7 +121,7 @@ fn an_edge_column_that_only_labelled_nodes_have_is_left_out() {
     bank.accounts[400..].iter_mut().for_each(|row| row[2].clear());
     for row in &mut bank.transfers {
         let source: usize = row[0][1..].parse().unwrap();
-        row[4] = if source < 400 && source % 5 == 0 { "frozen" } else { "open" }.into();
+        row[4] = if source < 400 && source.is_multiple_of(5) { "frozen" } else { "open" }.into();
     }
     let tables = Tables::read(&bank.write().1).unwrap();
     let leaks = tables
