@@ -47,10 +47,10 @@ impl fmt::Display for Goal {
 /// use ndarray::array;
 /// use nodewise_uncertainty::{Decision, Goal};
 ///
-/// let usual = array![[0.9, 0.1], [0.7, 0.3]];
+/// let usual = array![[0.9, 0.1], [0.9, 0.1], [0.6, 0.4]];
 /// let decision = Decision::fit(Goal::BalancedAccuracy, usual.view(), false);
 /// assert!((decision.threshold(1).unwrap() - 0.2).abs() < 1e-6);
-/// assert_eq!(decision.predicted(usual.view())?, array![[true, false], [false, true]]);
+/// assert_eq!(decision.predicted(usual.view())?, array![[true, false], [true, false], [false, true]]);
 /// # Ok::<(), nodewise_uncertainty::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,6 +67,7 @@ impl Decision {
     /// one counted on a few rare labels.
     pub fn fit(goal: Goal, probabilities: ArrayView2<f32>, multi_label: bool) -> Self {
         let rows = probabilities.nrows() as f32;
+        // At least half a node on either side keeps every weight finite.
         let shares =
             probabilities.sum_axis(Axis(0)).mapv(|sum| sum.clamp(0.5, rows.max(1.0) - 0.5) / rows.max(1.0));
         let rarity = shares.mapv(|share| if multi_label { (1.0 - share) / share } else { share.recip() });
