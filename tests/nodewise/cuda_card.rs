@@ -30,7 +30,10 @@ fn assert_alike(found: &Predictions, expected: &Predictions, context: &str) {
 /// The losses follow the CPU's, dropout and all; the bits repeat; and the saved model predicts alike on both.
 fn assert_trains_as_on_the_cpu(line: &str, data: &Dataset, device: &Device) {
     let caller = thread::current().id();
-    let stays = |_: &Epoch| assert_eq!(thread::current().id(), caller, "{line}");
+    // Trees grow on the CPU, so only the other models have a stream to stay with.
+    let stays = |epoch: &Epoch| {
+        assert!(epoch.stage.model == "trees" || thread::current().id() == caller, "{line} left the thread")
+    };
     let epochs = if line == "label-propagation" { "" } else { "epochs=3" };
     let builder = Classifier::builder().model(recipe(&format!("{line} {epochs}")));
     let fit = || {
