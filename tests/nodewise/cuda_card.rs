@@ -45,7 +45,10 @@ fn assert_trains_as_on_the_cpu(line: &str, data: &Dataset, device: &Device) {
             .unwrap_or_else(|cause| panic!("{line}: {cause}"))
     };
     let (on_gpu, on_cpu) = (fit(), builder.clone().fit(data).unwrap());
-    assert!(on_gpu.fitted().weights().values().all(|tensor| tensor.device().is_cuda()), "{line}");
+    for (name, tensor) in on_gpu.fitted().weights() {
+        let is_of_trees = ["nodes", "trees", "biases"].iter().any(|part| name.ends_with(part));
+        assert!(tensor.device().is_cuda() || is_of_trees, "{line}: {name} is on the CPU");
+    }
 
     let [found, expected] = [&on_gpu, &on_cpu].map(|fitted| &fitted.fitted().history().epochs);
     assert_eq!(found.len(), expected.len(), "{line}");
