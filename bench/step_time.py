@@ -1,9 +1,9 @@
 """Time one full-batch training step and one inference pass of a peer library.
 
-    python step_time.py WORKLOAD VARIANT [--device cuda]
+    python step_time.py WORKLOAD VARIANT [--device cuda] [--bf16]
 
 prints one line of JSON: the medians in milliseconds and the process's peak memory.
-A step is forward, loss, backward and an Adam update, all in float32.
+A step is forward, loss, backward and an Adam update, in float32 or, with --bf16, under autocast.
 With --loss-at N it times nothing, and prints the parameter count and the loss of step N.
 """
 
@@ -193,6 +193,7 @@ def main() -> None:
     parser.add_argument("variant", choices=VARIANTS)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--seconds", type=float, default=2.0)
+    parser.add_argument("--bf16", action="store_true")
     parser.add_argument("--loss-at", type=int)
     args = parser.parse_args()
 
@@ -205,7 +206,13 @@ def main() -> None:
     torch.manual_seed(0)
     network = Network(work, args.variant, graph.features, y.shape[1] if multi_label else int(y.max()) + 1).to(device)
     optimizer = torch.optim.Adam(network.parameters(), lr=0.01, weight_decay=work.weight_decay)
-    forward = torch.compile(network) if args.variant == "pyg-compile" else network
+    model = torch.compile(network) if args.variant == "pyg-compile" else network
+
+    def mixed(x: Tensor, edges: tuple) -> Tensor:
+        with torch.autocast(device, torch.bfloat16):
+            return model(x, edges).float()
+
+    forward = mixed if args.bf16 else model
 
     def step() -> Tensor:
         optimizer.zero_grad()

@@ -2,4 +2,5 @@
 
 mod floor;
 pub mod peak;
+pub mod profile;
 pub mod step;

@@ -7,7 +7,7 @@ use clap::{Parser, ValueEnum};
 use nodewise::candle_core::Device;
 use nodewise::datasets::{Benchmark, Store};
 use nodewise::graph::{Dataset, Features, Split, random};
-use nodewise::kernels::{VectorPath, cuda_device, peak_device_memory};
+use nodewise::kernels::{Precision, VectorPath, cuda_device, peak_device_memory};
 use nodewise::layers::NormKind;
 use nodewise::models::{Gat, Gcn, Recipe, Sage, Task, Trainer};
 use nodewise::ndarray::Array2;
@@ -15,7 +15,7 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 use serde_json::json;
 
-use crate::{floor, peak};
+use crate::{floor, peak, profile};
 
 /// Prints one line of JSON: the medians in milliseconds, and the process's peak memory.
 #[derive(Parser)]
@@ -36,6 +36,12 @@ struct Arguments {
     /// scalar, avx2, avx512 or neon [default: the widest]
     #[arg(long)]
     path: Option<String>,
+    /// Of the step and of inference
+    #[arg(long, value_name = "f32|bf16", default_value_t)]
+    precision: Precision,
+    /// Also print the time of each op to standard error
+    #[arg(long, conflicts_with_all = ["loss_at", "floor"])]
+    profile: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -123,7 +129,8 @@ fn time<T>(seconds: f64, mut run: impl FnMut() -> nodewise::models::Result<T>) -
 
 fn measure(arguments: &Arguments, path: VectorPath) -> Result<serde_json::Value> {
     let device = if arguments.device == "cuda" { cuda_device(0)? } else { Device::Cpu };
-    let (recipe, task) = (arguments.workload.recipe(), arguments.workload.task()?.on(&device));
+    let (mut recipe, task) = (arguments.workload.recipe(), arguments.workload.task()?.on(&device));
+    recipe.training.precision = Some(arguments.precision);
     if arguments.floor {
         return floor::floors(&recipe, arguments.workload.hidden(), &task);
     }
@@ -142,6 +149,16 @@ fn measure(arguments: &Arguments, path: VectorPath) -> Result<serde_json::Value>
     let input = task.input()?;
     let (_, infer_ms) =
         time(arguments.seconds / 2.0, || Ok((trainer.evaluate(&input)?, device.synchronize()?)))?;
+    if arguments.profile {
+        const ROUNDS: usize = 10;
+        profile::listen()?;
+        profile::print("step", || {
+            (0..ROUNDS).try_fold(0, |done, _| Ok(trainer.epoch().map(|_| done + 1)?))
+        })?;
+        profile::print("inference", || {
+            (0..ROUNDS).try_fold(0, |done, _| Ok(trainer.evaluate(&input).map(|_| done + 1)?))
+        })?;
+    }
     let rounded = |ms: f64| (1e3 * ms).round() / 1e3;
     Ok(json!({
         "workload": workload,
@@ -154,6 +171,7 @@ fn measure(arguments: &Arguments, path: VectorPath) -> Result<serde_json::Value>
         "device_mib": peak_device_memory(&device).map(|bytes| bytes >> 20),
         "threads": rayon::current_num_threads(),
         "path": path.name(),
+        "precision": trainer.precision(),
     }))
 }
 

@@ -22,6 +22,7 @@ use nodewise_datasets::tables::{
     EdgeFeatures, Encoder, FeatureBlock, Ids, Options, Role, Scales, Structure, Tables,
 };
 use nodewise_graph::summaries::{Links, Summariser};
+use nodewise_kernels::Precision;
 use nodewise_layers::NodeRows;
 use nodewise_models::{Fitted, Input, Labelled, Memory};
 use nodewise_uncertainty::Trust;
@@ -103,6 +104,19 @@ impl Classifier {
         let fallback =
             self.fallback.as_ref().map(|fallback| fallback.on(device).map(Arc::new)).transpose()?;
         Ok(Self { fitted: self.fitted.on(device)?.into(), fallback, ..self.clone() })
+    }
+
+    /// The same classifier, predicting in `precision`. It starts in float32, whatever it was trained in. bf16 is faster
+    /// on a CPU that has the instructions, and moves the probabilities a little.
+    ///
+    /// # Errors
+    /// [`Error::Models`] for bf16 on a GPU, or if the whole model works only in float32.
+    pub fn in_precision(&self, precision: Precision) -> Result<Self> {
+        if precision == self.fitted.precision() {
+            return Ok(self.clone());
+        }
+        let fitted = self.fitted.in_precision(precision)?;
+        Ok(Self { fallback: fitted.fallback()?.map(Arc::new), fitted: fitted.into(), ..self.clone() })
     }
 
     /// The same classifier, predicting even on data that has [shifted](Shift) grossly since training.

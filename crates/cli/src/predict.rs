@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 use nodewise::graph::{Dataset, Split};
+use nodewise::kernels::Precision;
 use nodewise::{Classifier, Error, Predictions, Role};
 
 use crate::data::Data;
@@ -21,6 +22,9 @@ pub struct Arguments {
     /// Predict even if the data differs grossly from that of training
     #[arg(long)]
     allow_shift: bool,
+    /// bf16 is faster on a CPU that has it, and moves the probabilities a little
+    #[arg(long, value_name = "f32|bf16", default_value_t)]
+    precision: Precision,
     #[command(flatten)]
     memory: Limit,
     #[command(flatten)]
@@ -32,10 +36,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let Arguments { model, predictions: path, allow_shift, memory, device, layout, data } = arguments;
+    let Arguments { model, predictions: path, allow_shift, precision, memory, device, layout, data } =
+        arguments;
     memory.enforce();
     outputs::check(&[path], &[data.files(), vec![model]].concat())?;
-    let classifier = Classifier::load(model)?.on(&device.open()?)?;
+    let classifier = Classifier::load(model)?.on(&device.open()?)?.in_precision(*precision)?;
     if classifier.encoder().is_some() != data.is_tables() {
         let advice = match data.is_tables() {
             true => "was not trained on tables; give it --dataset or --npz",

@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::{Args, value_parser};
 use nodewise::graph::Dataset;
+use nodewise::kernels::Precision;
 use nodewise::models::deepwalk::DeepWalk;
 use nodewise::models::imbalance::Imbalance;
 use nodewise::models::{Epoch, Memory, Recipe};
@@ -50,6 +51,10 @@ pub struct Arguments {
     /// The most neighbours that a node keeps at each hop, from a batch outward [default: 15,10,5]
     #[arg(long, value_name = "N,N…", value_delimiter = ',', requires = "batch_size")]
     fan_out: Option<Vec<u32>>,
+    /// How hidden layers are stored and multiplied in training [default: bf16 where the CPU has it and the layers are
+    /// large]
+    #[arg(long, value_name = "f32|bf16")]
+    precision: Option<Precision>,
     #[command(flatten)]
     memory: Limit,
     /// How often a node's candidates must hold its true class
@@ -91,6 +96,7 @@ impl Arguments {
             ("epochs", json!(self.epochs)),
             ("batch_size", json!(self.batch_size)),
             ("fan_out", json!(self.fan_out)),
+            ("precision", json!(self.precision)),
         ];
         let flags = flags
             .iter()

@@ -17,9 +17,9 @@ use candle_core::op::BackpropOp;
 use candle_core::{CpuStorage, Device, Result, Storage, Tensor, TensorId};
 
 use self::run::{Run, Slot, lock};
-use crate::Error;
 use crate::gradient::{Fresh, Gradient};
 use crate::operand::Operand;
+use crate::{Error, Precision};
 
 /// The gradient of each input, in order. It may be `None` only where it is not wanted.
 pub(crate) type Gradients = Vec<Option<Gradient>>;
@@ -106,7 +106,12 @@ pub(crate) fn record_consuming(
     }
     let slot = Slot::new();
     let inputs = links.into_iter().map(|link| link.map(|link| link.slot)).collect();
-    let step = Step { gradient: slot, inputs, backward: Mutex::new(Some(Box::new(backward))) };
+    let step = Step {
+        gradient: slot,
+        precision: result.precision(),
+        inputs,
+        backward: Mutex::new(Some(Box::new(backward))),
+    };
     let token = Node { edges, step: Some(step) }.token()?;
 
     let id = Arc::new(OnceLock::new());
@@ -164,6 +169,8 @@ impl Link {
 
 struct Step {
     gradient: Slot,
+    /// The precision of the result, in which the backward is given its gradient.
+    precision: Precision,
     inputs: Vec<Option<Slot>>,
     /// It holds all that the op has kept. `None` once [`backward_once`] has used it.
     backward: Mutex<Option<Box<dyn Consuming>>>,
@@ -177,7 +184,7 @@ impl Step {
         };
         let freed = || Error::Value("backward_once has already freed what this gradient needs".into());
         let inputs = Inputs { slots: &self.inputs, run };
-        let gradients = backward.ok_or_else(freed)?.run(due(run, self.gradient)?, &inputs)?;
+        let gradients = backward.ok_or_else(freed)?.run(due(run, self.gradient, self.precision)?, &inputs)?;
         (self.inputs.iter())
             .zip(gradients)
             .filter_map(|(slot, gradient)| slot.zip(gradient))
@@ -186,8 +193,10 @@ impl Step {
 }
 
 /// The whole gradient in `slot`, whose turn has come.
-fn due(run: &Run, slot: Slot) -> Result<Gradient> {
-    run.take(slot).ok_or_else(|| Error::Value("a gradient went missing in backward()".into()).into())
+fn due(run: &Run, slot: Slot, precision: Precision) -> Result<Gradient> {
+    run.take(slot)
+        .ok_or_else(|| Error::Value("a gradient went missing in backward()".into()))?
+        .in_precision(precision)
 }
 
 /// The identity, which owns a run for as long as its result lives.
@@ -232,7 +241,7 @@ impl Node {
                 continue;
             }
             let is_direct = run.is_once() && tensor.is_variable();
-            let gradient = match due(run, *slot)? {
+            let gradient = match due(run, *slot, Precision::of(tensor))? {
                 // The caller may write to a gradient that it is given.
                 Gradient::Shared(shared) if is_direct => shared.tensor.copy()?,
                 gradient => Operand::from(gradient).tensor,

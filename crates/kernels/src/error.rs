@@ -14,7 +14,7 @@ pub enum Error {
         /// The shape found.
         found: Vec<usize>,
     },
-    /// An operand is not `f32`.
+    /// An operand is neither `f32` nor, where that will do, bf16.
     #[error("{operand} must be f32, but is {found:?}")]
     Type {
         /// The op and the operand.

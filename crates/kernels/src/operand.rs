@@ -2,9 +2,9 @@
 
 use candle_core::{DType, Result, Tensor};
 
-use crate::Error;
+use crate::{Error, Precision, emulation};
 
-/// A checked `f32` matrix in row-major order, cut off from the gradient graph.
+/// A checked matrix in row-major order, cut off from the gradient graph. It is `f32`, unless [`Operand::node_rows`] took it.
 #[derive(Clone)]
 pub(crate) struct Operand {
     pub tensor: Tensor,
@@ -16,8 +16,18 @@ pub(crate) struct Operand {
 pub(crate) const ANY: Option<usize> = None;
 
 impl Operand {
-    /// Takes a matrix with these dimensions and at least one column.
+    /// Takes a matrix with these dimensions and at least one column. If it is bf16, it takes a float32 copy.
     pub fn matrix(
+        name: &'static str,
+        tensor: &Tensor,
+        rows: impl Into<Option<usize>>,
+        width: impl Into<Option<usize>>,
+    ) -> Result<Self> {
+        Self::node_rows(name, tensor, rows, width)?.in_precision(Precision::F32)
+    }
+
+    /// As [`Self::matrix`], for a body that reads either precision.
+    pub fn node_rows(
         name: &'static str,
         tensor: &Tensor,
         rows: impl Into<Option<usize>>,
@@ -50,7 +60,7 @@ impl Operand {
 
     /// Takes a tensor of any shape, as a matrix of one column.
     pub fn flat(name: &'static str, tensor: &Tensor) -> Result<Self> {
-        Self::new(name, tensor, tensor.elem_count(), 1)
+        Self::new(name, tensor, tensor.elem_count(), 1)?.in_precision(Precision::F32)
     }
 
     /// Takes what is added to a result of `[rows, width]`: a bias `[width]`, or a matrix of that shape.
@@ -62,9 +72,18 @@ impl Operand {
     ) -> Result<Option<Self>> {
         let take = |tensor: &Tensor| match tensor.rank() {
             1 => Self::vector(name, tensor, width),
-            _ => Self::matrix(name, tensor, rows, width),
+            _ => Self::node_rows(name, tensor, rows, width),
         };
         tensor.map(take).transpose()
+    }
+
+    pub fn precision(&self) -> Precision {
+        Precision::of(&self.tensor)
+    }
+
+    /// Itself, or a copy if it has another precision.
+    pub fn in_precision(self, precision: Precision) -> Result<Self> {
+        if self.precision() == precision { Ok(self) } else { self.converted(precision).map(Into::into) }
     }
 
     /// The width of one of `heads` equal groups of columns.
@@ -80,7 +99,8 @@ impl Operand {
     }
 
     fn new(name: &'static str, tensor: &Tensor, rows: usize, width: usize) -> Result<Self> {
-        if tensor.dtype() != DType::F32 {
+        let may_be_bf16 = || tensor.rank() == 2 && tensor.device().is_cpu() && !emulation::is_on();
+        if tensor.dtype() != DType::F32 && !(tensor.dtype() == DType::BF16 && may_be_bf16()) {
             return Err(Error::Type { operand: name, found: tensor.dtype() }.into());
         }
         Ok(Self { tensor: tensor.detach().contiguous()?, rows, width })

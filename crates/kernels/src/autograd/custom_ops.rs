@@ -99,7 +99,7 @@ impl CustomOp2 for Delivery {
     ) -> Result<(Option<Tensor>, Option<Tensor>)> {
         let run = Run::of(result, gradient);
         let is_new = !run.is_once() && run.is_idle();
-        run.add(self.slot, Operand::matrix("a gradient", gradient, None, None)?.into())?;
+        run.add(self.slot, Operand::node_rows("a gradient", gradient, None, None)?.into())?;
         let keeper = || Var::zeros(1, anchor.dtype(), anchor.device())?.apply_op1(Keeper(run));
         Ok((Some(token.detach()), is_new.then(keeper).transpose()?))
     }

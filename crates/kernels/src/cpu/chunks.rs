@@ -3,11 +3,15 @@
 use std::mem::MaybeUninit;
 use std::ops::{AddAssign, Range};
 
-use candle_core::Result;
+use candle_core::{CpuStorage, Result, Storage};
+use half::bf16;
 use nodewise_graph::Pattern;
 use rayon::prelude::*;
 
 use super::memory::{allocate, fresh, read};
+use super::stored::{convert, round};
+use super::{Matrix, Stored};
+use crate::Precision;
 use crate::gradient::{Fresh, Gradient};
 
 /// Elements touched by one task: enough to outweigh handing it over, few enough to stay in cache.
@@ -46,16 +50,7 @@ impl Chunks {
 
     /// A matrix of `width` columns. `body` gets each range and its rows, zeroed.
     pub fn fill(&self, width: usize, body: impl Fn(Range<usize>, &mut [f32]) + Sync) -> Vec<f32> {
-        self.fill_collecting(width, body).0
-    }
-
-    /// As [`Self::fill`], and what `body` returns for each range.
-    pub fn fill_collecting<T: Send>(
-        &self,
-        width: usize,
-        body: impl Fn(Range<usize>, &mut [f32]) -> T + Sync,
-    ) -> (Vec<f32>, Vec<T>) {
-        self.fill_pieces(|rows| rows.len() * width, body)
+        self.fill_pieces(|rows| rows.len() * width, body).0
     }
 
     /// A matrix with `width` columns for each entry of the pattern whose rows these are.
@@ -68,14 +63,62 @@ impl Chunks {
         self.fill_pieces(|rows| entries_of(pattern, rows).len() * width, body).0
     }
 
+    /// As [`Self::fill`], for a result that is stored in `precision`.
+    pub fn fill_in(
+        &self,
+        precision: Precision,
+        width: usize,
+        body: impl Fn(Range<usize>, &mut [f32]) + Sync,
+    ) -> Fresh {
+        self.fill_collecting(precision, width, body).0
+    }
+
+    /// As [`Self::fill_in`], and what `body` returns for each range.
+    pub fn fill_collecting<T: Send>(
+        &self,
+        precision: Precision,
+        width: usize,
+        body: impl Fn(Range<usize>, &mut [f32]) -> T + Sync,
+    ) -> (Fresh, Vec<T>) {
+        let length = |rows: &Range<usize>| rows.len() * width;
+        if precision == Precision::F32 {
+            let (values, returned) = self.fill_pieces(length, body);
+            return (fresh(values, width), returned);
+        }
+        let initialise = |rows, piece: &mut [MaybeUninit<bf16>]| {
+            let mut wide = vec![0.0; piece.len()];
+            let returned = body(rows, &mut wide);
+            convert(&wide, piece, |value| MaybeUninit::new(round(value)));
+            returned
+        };
+        // SAFETY: `convert` writes every element.
+        let (values, returned) = unsafe { self.initialised(length, initialise) };
+        (
+            Fresh { rows: values.len() / width, width, storage: Storage::Cpu(CpuStorage::BF16(values)) },
+            returned,
+        )
+    }
+
     /// Gives `body` each range and its rows of an existing matrix, and collects what it returns.
     pub fn update<T: Send>(
         &self,
-        values: &mut [f32],
-        width: usize,
+        matrix: &mut Fresh,
         body: impl Fn(Range<usize>, &mut [f32]) -> T + Sync,
     ) -> Vec<T> {
-        run(self.cut(values, |rows| rows.len() * width), |(rows, piece)| body(rows, piece))
+        let width = matrix.width;
+        let length = |rows: &Range<usize>| rows.len() * width;
+        match &mut matrix.storage {
+            Storage::Cpu(CpuStorage::F32(values)) => {
+                run(self.cut(values, length), |(rows, piece)| body(rows, piece))
+            }
+            Storage::Cpu(CpuStorage::BF16(values)) => run(self.cut(values, length), |(rows, piece)| {
+                let mut wide = Stored::Bf16(Matrix { values: piece, width }).widened().into_owned();
+                let returned = body(rows, &mut wide);
+                convert(&wide, piece, round);
+                returned
+            }),
+            _ => unreachable!("a CPU body made it"),
+        }
     }
 
     /// As [`Self::fill`], while `body` also writes the same rows of `other`.
@@ -99,17 +142,15 @@ impl Chunks {
     ) -> Result<(Fresh, Vec<T>)> {
         match gradient {
             Gradient::Fresh(mut own) => {
-                let width = own.width;
-                let returned = self.update(own.values_mut(), width, body);
+                let returned = self.update(&mut own, body);
                 Ok((own, returned))
             }
             Gradient::Shared(shared) => {
-                read!(shared);
-                let (values, returned) = self.fill_collecting(shared.width, |rows, out| {
-                    out.copy_from_slice(shared.rows(rows.clone()).values);
+                read!(stored shared);
+                Ok(self.fill_collecting(shared.precision(), shared.width(), |rows, out| {
+                    shared.rows(rows.clone()).copy_to(out);
                     body(rows, out)
-                });
-                Ok((fresh(values, shared.width), returned))
+                }))
             }
         }
     }
@@ -155,14 +196,29 @@ impl Chunks {
         length: impl Fn(&Range<usize>) -> usize,
         body: impl Fn(Range<usize>, &mut [f32]) -> T + Sync,
     ) -> (Vec<f32>, Vec<T>) {
-        let count = self.0.iter().map(&length).sum();
-        let mut values = allocate(count);
         // Each task zeroes its own piece, which spreads the page faults and leaves the piece in cache.
-        let returned = run(self.cut(&mut values.spare_capacity_mut()[..count], length), |(rows, piece)| {
+        let initialise = |rows, piece: &mut [MaybeUninit<f32>]| {
             piece.fill(MaybeUninit::new(0.0));
             // SAFETY: the line above initialised every element.
             body(rows, unsafe { piece.assume_init_mut() })
-        });
+        };
+        // SAFETY: `initialise` fills its piece.
+        unsafe { self.initialised(length, initialise) }
+    }
+
+    /// A vector made of a piece of some `length` for each range.
+    ///
+    /// # Safety
+    /// `initialise` must write every element of its piece.
+    unsafe fn initialised<V: Send, T: Send>(
+        &self,
+        length: impl Fn(&Range<usize>) -> usize,
+        initialise: impl Fn(Range<usize>, &mut [MaybeUninit<V>]) -> T + Sync,
+    ) -> (Vec<V>, Vec<T>) {
+        let count = self.0.iter().map(&length).sum();
+        let mut values = allocate(count);
+        let pieces = self.cut(&mut values.spare_capacity_mut()[..count], length);
+        let returned = run(pieces, |(rows, piece)| initialise(rows, piece));
         // SAFETY: the pieces' lengths add up to `count`, and each piece has been initialised.
         unsafe { values.set_len(count) };
         (values, returned)

@@ -6,8 +6,8 @@ use std::ops::Range;
 use nodewise_graph::Pattern;
 use pulp::Simd;
 
-use super::tile::Tile;
-use super::{Matrix, entries_of, vectorised};
+use super::tile::{Element, Tile};
+use super::{Matrix, Stored, entries_of, vectorised};
 
 /// How many entries ahead a row is asked for, so that it has arrived when it is needed.
 const PREFETCH_DISTANCE: usize = 8;
@@ -23,18 +23,16 @@ pub(crate) fn weighted_sums(
     pattern: &Pattern,
     rows: Range<usize>,
     weights: Matrix,
-    x: Matrix,
-    addend: Option<Matrix>,
+    x: Stored,
+    addend: Option<Stored>,
     out: &mut [f32],
 ) {
-    let zeros = if addend.is_none() { vec![0.0; x.width] } else { Vec::new() };
     let (own, own_stride) = match addend {
-        None => (zeros.as_slice(), 0),
-        Some(bias) if bias.height() == 1 => (bias.values, 0),
-        Some(matrix) => (matrix.rows(rows.clone()).values, x.width),
+        None => (vec![0.0; x.width()].into(), 0),
+        Some(bias) if bias.height() == 1 => (bias.widened(), 0),
+        Some(matrix) => (matrix.rows(rows.clone()).widened(), x.width()),
     };
-    let gather = Gather::new(pattern, rows, weights, x, own, own_stride, out.len());
-    vectorised!(|simd| gather.run::<_, false>(simd, out, &mut []));
+    gather::<false>(pattern, rows, weights, x, (&own, own_stride), out, &mut []);
 }
 
 /// As [`weighted_sums`] with no addend. Returns, for each entry and head, the dot product of the row of
@@ -43,21 +41,41 @@ pub(crate) fn weighted_sums_and_dots(
     pattern: &Pattern,
     rows: Range<usize>,
     weights: Matrix,
-    x: Matrix,
-    own: Matrix,
+    x: Stored,
+    own: Stored,
     out: &mut [f32],
 ) -> Vec<f32> {
-    let mut dots = vec![0.0; weights.values.len()];
-    let gather = Gather::new(pattern, rows.clone(), weights, x, own.rows(rows).values, x.width, out.len());
-    vectorised!(|simd| gather.run::<_, true>(simd, out, &mut dots));
+    let (own, mut dots) = (own.rows(rows.clone()).widened(), vec![0.0; weights.values.len()]);
+    gather::<true>(pattern, rows, weights, x, (&own, x.width()), out, &mut dots);
     dots
 }
 
-struct Gather<'a> {
+fn gather<const DOTS: bool>(
+    pattern: &Pattern,
+    rows: Range<usize>,
+    weights: Matrix,
+    x: Stored,
+    (own, own_stride): (&[f32], usize),
+    out: &mut [f32],
+    dots: &mut [f32],
+) {
+    macro_rules! run {
+        ($x:expr) => {{
+            let gather = Gather::new(pattern, rows, weights, $x, own, own_stride, out.len());
+            vectorised!(|simd| gather.run::<_, DOTS>(simd, out, dots))
+        }};
+    }
+    match x {
+        Stored::F32(x) => run!(x),
+        Stored::Bf16(x) => run!(x),
+    }
+}
+
+struct Gather<'a, E> {
     offsets: &'a [usize],
     indices: &'a [u32],
     weights: Matrix<'a>,
-    x: Matrix<'a>,
+    x: Matrix<'a, E>,
     /// A row for each row of the result: its addend, or the other side of its dot products.
     own: &'a [f32],
     own_stride: usize,
@@ -65,13 +83,13 @@ struct Gather<'a> {
     width: usize,
 }
 
-impl<'a> Gather<'a> {
+impl<'a, E: Element> Gather<'a, E> {
     /// The loops read and write unchecked, on the strength of this.
     fn new(
         pattern: &'a Pattern,
         rows: Range<usize>,
         weights: Matrix<'a>,
-        x: Matrix<'a>,
+        x: Matrix<'a, E>,
         own: &'a [f32],
         own_stride: usize,
         out_length: usize,

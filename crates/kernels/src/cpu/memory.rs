@@ -5,25 +5,27 @@ use std::ops::Range;
 
 use candle_core::{CpuStorage, InplaceOp1, Layout, Result, Storage, StorageRef, Tensor};
 
-use crate::Error;
+use super::{Chunks, Stored};
 use crate::gradient::Fresh;
 use crate::operand::Operand;
+use crate::timer::Timer;
+use crate::{Error, Precision};
 
 /// A borrowed row-major matrix.
 #[derive(Clone, Copy)]
-pub(crate) struct Matrix<'a> {
-    pub values: &'a [f32],
+pub(crate) struct Matrix<'a, T = f32> {
+    pub values: &'a [T],
     pub width: usize,
 }
 
-impl<'a> Matrix<'a> {
+impl<'a, T: Copy> Matrix<'a, T> {
     #[inline(always)]
     pub fn height(self) -> usize {
         self.values.len() / self.width
     }
 
     #[inline(always)]
-    pub fn row(self, row: usize) -> &'a [f32] {
+    pub fn row(self, row: usize) -> &'a [T] {
         &self.values[row * self.width..][..self.width]
     }
 
@@ -34,7 +36,7 @@ impl<'a> Matrix<'a> {
 
     /// `N` values of one row, from `column` on.
     #[inline(always)]
-    pub fn group<const N: usize>(self, row: usize, column: usize) -> [f32; N] {
+    pub fn group<const N: usize>(self, row: usize, column: usize) -> [T; N] {
         let values = &self.values[row * self.width + column..][..N];
         std::array::from_fn(
             #[inline(always)]
@@ -52,8 +54,17 @@ pub(crate) struct Reading<'a> {
 
 impl Reading<'_> {
     pub fn matrix(&self) -> Matrix<'_> {
-        let Storage::Cpu(CpuStorage::F32(values)) = &*self.storage else { unreachable!("checked by `read`") };
-        Matrix { values: &values[self.span.clone()], width: self.width }
+        let Stored::F32(matrix) = self.stored() else { unreachable!("only `Operand::node_rows` keeps bf16") };
+        matrix
+    }
+
+    pub fn stored(&self) -> Stored<'_> {
+        let (span, width) = (self.span.clone(), self.width);
+        match &*self.storage {
+            Storage::Cpu(CpuStorage::F32(values)) => Stored::F32(Matrix { values: &values[span], width }),
+            Storage::Cpu(CpuStorage::BF16(values)) => Stored::Bf16(Matrix { values: &values[span], width }),
+            _ => unreachable!("checked by `Operand` and by `read`"),
+        }
     }
 }
 
@@ -66,10 +77,27 @@ impl Operand {
         let (start, count) = (layout.start_offset(), self.rows * self.width);
         Ok(Reading { storage, span: if count == 0 { 0..0 } else { start..start + count }, width: self.width })
     }
+
+    /// A copy in `precision`.
+    pub(crate) fn converted(&self, precision: Precision) -> Result<Fresh> {
+        let _timer = Timer::start("cast", "convert", self.width);
+        let reading = self.read()?;
+        let stored = reading.stored();
+        Ok(Chunks::dense(self.rows, self.width)
+            .fill_in(precision, self.width, |rows, out| stored.rows(rows).copy_to(out)))
+    }
 }
 
-/// Binds each operand's name to its [`Matrix`].
+/// Binds each operand's name to its [`Matrix`], or with `stored`, to its [`Stored`].
 macro_rules! read {
+    (stored optional $name:ident) => {
+        let $name = $name.map(|operand| operand.read()).transpose()?;
+        let $name = $name.as_ref().map(|reading| reading.stored());
+    };
+    (stored $($name:ident),+) => {
+        $(let $name = $name.read()?;
+        let $name = $name.stored();)+
+    };
     (optional $name:ident) => {
         let $name = $name.map(|operand| operand.read()).transpose()?;
         let $name = $name.as_ref().map(|reading| reading.matrix());
@@ -83,15 +111,6 @@ pub(crate) use read;
 
 pub(crate) fn fresh(values: Vec<f32>, width: usize) -> Fresh {
     Fresh { rows: values.len() / width, width, storage: Storage::Cpu(CpuStorage::F32(values)) }
-}
-
-impl Fresh {
-    pub(crate) fn values_mut(&mut self) -> &mut [f32] {
-        let Storage::Cpu(CpuStorage::F32(values)) = &mut self.storage else {
-            unreachable!("a CPU body made it")
-        };
-        values
-    }
 }
 
 /// Lets `change` write to a tensor's own storage.
@@ -117,7 +136,7 @@ pub(crate) fn write(tensor: &Tensor, change: impl FnOnce(&mut [f32]) -> Result<(
 }
 
 /// An empty vector with room for `count` values.
-pub(super) fn allocate(count: usize) -> Vec<f32> {
+pub(super) fn allocate<T>(count: usize) -> Vec<T> {
     let values = Vec::with_capacity(count);
     #[cfg(target_os = "linux")]
     ask_for_huge_pages(&values);
@@ -127,10 +146,10 @@ pub(super) fn allocate(count: usize) -> Vec<f32> {
 /// The system allocator maps each large buffer anew, and faulting it in by 4 KiB pages takes several
 /// times as long as filling it.
 #[cfg(target_os = "linux")]
-fn ask_for_huge_pages(values: &Vec<f32>) {
+fn ask_for_huge_pages<T>(values: &Vec<T>) {
     const HUGE_PAGE: usize = 2 << 20;
     let skipped = values.as_ptr().cast::<u8>().align_offset(HUGE_PAGE);
-    let length = (values.capacity() * size_of::<f32>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    let length = (values.capacity() * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
     if length >= 2 * HUGE_PAGE {
         // SAFETY: the range lies inside the vector's allocation, and this advice changes no contents.
         // A kernel that refuses it leaves the pages as they were.

@@ -1,6 +1,9 @@
-//! Dense products, by the `gemm` crate on one block of rows at a time.
+//! Dense products, one block of rows at a time. In float32 they are the `gemm` crate's.
 
-use super::{Chunks, Matrix};
+#[cfg(target_arch = "x86_64")]
+use super::bf16_product::Panels;
+use super::{Chunks, Matrix, Stored};
+use crate::Precision;
 
 /// Multiply-adds in one task.
 const BLOCK_WORK: usize = 1 << 21;
@@ -8,32 +11,66 @@ const BLOCK_WORK: usize = 1 << 21;
 const FEWEST_BLOCK_ROWS: usize = 512;
 /// The most blocks of xᵀ·y, each of which holds a whole partial result.
 const MOST_PARTIAL_SUMS: usize = 64;
+/// In bf16 nothing is repacked, so blocks are short enough to stay in the nearest caches.
+#[cfg(target_arch = "x86_64")]
+const FEWEST_BF16_ROWS: usize = 64;
 
-impl Chunks {
-    /// For the product of `rows` rows with `right`.
-    pub fn product(rows: usize, right: Matrix) -> Self {
-        Self::of_size(
-            rows,
-            (BLOCK_WORK / right.values.len().max(1)).clamp(FEWEST_BLOCK_ROWS, 4 * FEWEST_BLOCK_ROWS),
-        )
+/// The right-hand matrix of a product, ready for any number of blocks of rows.
+pub(crate) enum Factor<'a> {
+    Plain(Matrix<'a>),
+    #[cfg(target_arch = "x86_64")]
+    Packed(Panels),
+}
+
+impl<'a> Factor<'a> {
+    /// Operands are rounded to bf16 if that is the `precision` and the CPU is faster so.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    pub fn new(right: Matrix<'a>, precision: Precision) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if precision == Precision::Bf16
+            && let Some(panels) = Panels::new(right.into())
+        {
+            return Self::Packed(panels);
+        }
+        Self::Plain(right)
+    }
+
+    /// The blocks of a left-hand matrix of `rows` rows.
+    pub fn chunks(&self, rows: usize) -> Chunks {
+        let (values, fewest) = match self {
+            Self::Plain(right) => (right.values.len(), FEWEST_BLOCK_ROWS),
+            #[cfg(target_arch = "x86_64")]
+            Self::Packed(panels) => (panels.values(), FEWEST_BF16_ROWS),
+        };
+        Chunks::of_size(rows, (BLOCK_WORK / values.max(1)).clamp(fewest, 4 * fewest))
+    }
+
+    /// out += left · self, on this thread.
+    pub fn add_product(&self, out: &mut [f32], left: Stored) {
+        match self {
+            Self::Plain(right) => multiply(out, &left.widened(), (left.width(), 1), *right),
+            #[cfg(target_arch = "x86_64")]
+            Self::Packed(panels) => panels.add_product(out, left),
+        }
     }
 }
 
-/// out += left · right, on this thread.
-pub(crate) fn add_product(out: &mut [f32], left: Matrix, right: Matrix) {
-    multiply(out, left.values, (left.width, 1), right);
-}
-
-/// xᵀ · y, with the long dimension split across threads.
-pub(crate) fn transposed_product(x: Matrix, y: Matrix) -> Vec<f32> {
-    let (rows, size) = (x.height(), x.width * y.width);
+/// xᵀ · y, with the long dimension split across threads. If either is bf16, so may the other be rounded.
+pub(crate) fn transposed_product(x: Stored, y: Stored) -> Vec<f32> {
+    let (rows, size) = (x.height(), x.width() * y.width());
     let block = (BLOCK_WORK / size)
         .max(FEWEST_BLOCK_ROWS)
-        .max(2 * x.width.min(y.width))
+        .max(2 * x.width().min(y.width()))
         .max(rows.div_ceil(MOST_PARTIAL_SUMS));
     Chunks::of_size(rows, block).sum(size, |rows| {
-        let mut part = vec![0.0; size];
-        multiply(&mut part, x.rows(rows.clone()).values, (1, x.width), y.rows(rows));
+        let (x, y, mut part) = (x.rows(rows.clone()), y.rows(rows), vec![0.0; size]);
+        #[cfg(target_arch = "x86_64")]
+        if [x.precision(), y.precision()].contains(&Precision::Bf16)
+            && Panels::add_transposed_product(&mut part, x, y)
+        {
+            return part;
+        }
+        multiply(&mut part, &x.widened(), (1, x.width()), Matrix { values: &y.widened(), width: y.width() });
         part
     })
 }

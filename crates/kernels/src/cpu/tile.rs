@@ -1,8 +1,52 @@
 //! The part of a row that a sparse product holds in registers.
 
+use half::bf16;
 use pulp::Simd;
 
 use super::lanes::Partial;
+use super::stored::widen;
+
+/// A stored value that can be read into float32 lanes.
+pub(super) trait Element: Copy {
+    /// Reads `partial.count` values into the first lanes, or if there is no `partial`, a whole vector.
+    ///
+    /// # Safety
+    /// `at` must point at that many values.
+    unsafe fn read<S: Simd>(simd: S, at: *const Self, partial: Option<Partial<S>>) -> S::f32s;
+}
+
+impl Element for f32 {
+    #[inline(always)]
+    unsafe fn read<S: Simd>(_: S, at: *const Self, partial: Option<Partial<S>>) -> S::f32s {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match partial {
+                Some(partial) => partial.load(std::slice::from_raw_parts(at, partial.count)),
+                None => at.cast::<S::f32s>().read_unaligned(),
+            }
+        }
+    }
+}
+
+impl Element for bf16 {
+    #[inline(always)]
+    unsafe fn read<S: Simd>(simd: S, at: *const Self, partial: Option<Partial<S>>) -> S::f32s {
+        let mut vector = simd.splat_f32s(0.0);
+        let lanes: &mut [f32] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut vector));
+        let mut fill = |count: usize| {
+            for (lane, value) in lanes[..count].iter_mut().enumerate() {
+                // SAFETY: passed on to the caller.
+                *value = widen(unsafe { *at.add(lane) });
+            }
+        };
+        // With a constant count, the loop becomes two instructions.
+        match partial {
+            Some(partial) if partial.count < S::F32_LANES => fill(partial.count),
+            _ => fill(S::F32_LANES),
+        }
+        vector
+    }
+}
 
 type Values<S, const HEADS: usize, const VECTORS: usize> = [[<S as Simd>::f32s; VECTORS]; HEADS];
 
@@ -77,16 +121,10 @@ impl<S: Simd, const HEADS: usize, const VECTORS: usize> Tile<S, HEADS, VECTORS> 
     }
 
     #[inline(always)]
-    unsafe fn vector(&self, start: *const f32, head: usize, vector: usize) -> S::f32s {
+    unsafe fn vector<E: Element>(&self, start: *const E, head: usize, vector: usize) -> S::f32s {
+        let narrow = if VECTORS == 1 { Some(self.narrow) } else { None };
         // SAFETY: these values are part of the tile.
-        unsafe {
-            let at = start.add(self.offset(head, vector));
-            if VECTORS == 1 {
-                self.narrow.load(std::slice::from_raw_parts(at, self.narrow.count))
-            } else {
-                at.cast::<S::f32s>().read_unaligned()
-            }
-        }
+        unsafe { E::read(self.simd, start.add(self.offset(head, vector)), narrow) }
     }
 
     #[inline(always)]
@@ -103,7 +141,12 @@ impl<S: Simd, const HEADS: usize, const VECTORS: usize> Tile<S, HEADS, VECTORS> 
 
     /// sums += weights · the tile. `weights` must point at a value for each head.
     #[inline(always)]
-    pub unsafe fn add(&self, sums: &mut Values<S, HEADS, VECTORS>, weights: *const f32, start: *const f32) {
+    pub unsafe fn add<E: Element>(
+        &self,
+        sums: &mut Values<S, HEADS, VECTORS>,
+        weights: *const f32,
+        start: *const E,
+    ) {
         for (head, sums) in sums.iter_mut().enumerate() {
             for (vector, sum) in sums.iter_mut().enumerate() {
                 // SAFETY: passed on to the caller.
@@ -115,7 +158,11 @@ impl<S: Simd, const HEADS: usize, const VECTORS: usize> Tile<S, HEADS, VECTORS> 
 
     /// Each head's dot product of the tile with `values`.
     #[inline(always)]
-    pub unsafe fn dots(&self, values: &Values<S, HEADS, VECTORS>, start: *const f32) -> [f32; HEADS] {
+    pub unsafe fn dots<E: Element>(
+        &self,
+        values: &Values<S, HEADS, VECTORS>,
+        start: *const E,
+    ) -> [f32; HEADS] {
         let mut dots = [0.0; HEADS];
         for (head, (dot, values)) in dots.iter_mut().zip(values).enumerate() {
             let mut totals = [self.simd.splat_f32s(0.0); 2];
@@ -150,11 +197,11 @@ impl<S: Simd, const HEADS: usize, const VECTORS: usize> Tile<S, HEADS, VECTORS> 
 
     #[inline(always)]
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    pub fn prefetch(&self, start: *const f32) {
+    pub fn prefetch<E>(&self, start: *const E) {
         #[cfg(target_arch = "x86_64")]
         for head in 0..HEADS {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            for vector in (0..VECTORS).step_by(16 / S::F32_LANES) {
+            for vector in (0..VECTORS).step_by(64 / size_of::<E>() / S::F32_LANES) {
                 // SAFETY: a prefetch is a hint that cannot fault, and every x86-64 CPU has it.
                 unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(self.offset(head, vector)).cast()) };
             }

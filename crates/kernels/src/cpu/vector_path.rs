@@ -13,6 +13,14 @@ pub(crate) fn current_arch() -> Arch {
     ARCH.get()
 }
 
+/// Whether dense products have bf16 instructions on this thread's path.
+pub(crate) fn multiplies_bf16() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return matches!(current_arch(), Arch::V4(_)) && is_x86_feature_detected!("avx512bf16");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// Makes a closure `FnOnce` and no more. Any other is called through a shim, and if the compiler does
 /// not inline that, the body loses its instructions.
 #[inline(always)]

@@ -22,7 +22,8 @@ pub(crate) use segments::Rows;
 
 /// Evaluates `work` with `body` naming the op's module for the device of `operand`: `cpu` or `cuda`.
 macro_rules! on_device {
-    ($operand:expr, $work:expr) => {
+    ($operand:expr, $work:expr) => {{
+        let _timer = $crate::timer::Timer::start(module_path!(), stringify!($work), $operand.width);
         if $operand.tensor.device().is_cpu() && !$crate::cuda::emulation::is_on() {
             use self::cpu as body;
             $work
@@ -30,6 +31,6 @@ macro_rules! on_device {
             use self::cuda as body;
             $work
         }
-    };
+    }};
 }
 pub(crate) use on_device;

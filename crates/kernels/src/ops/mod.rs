@@ -5,6 +5,7 @@ pub(crate) mod activate;
 pub(crate) mod adam;
 pub(crate) mod aggregate;
 pub(crate) mod attention;
+pub(crate) mod cast;
 pub(crate) mod edge_scores;
 pub(crate) mod edge_softmax;
 pub(crate) mod linear;

@@ -202,12 +202,17 @@ fn stored_features_multiply_as_their_tensor_does() {
         [random.tensor((6, 4)), random.tensor(4)].map(|start| Var::from_tensor(&start).unwrap());
     let features = Features::dense(stored).unwrap();
     let [found, expected] = [
-        project_dense(&features, 7, &weight, Some(&bias)),
+        project_dense(&features, 7, Precision::F32, &weight, Some(&bias)),
         first.matmul(&weight).unwrap().broadcast_add(&bias),
     ]
     .map(|result| with_gradients(result.unwrap(), &[&weight, &bias]));
     assert_abs_diff_eq!(found.as_slice(), expected.as_slice(), epsilon = 1e-5);
-    assert!(project_dense(&features, 10, &weight, None).unwrap_err().to_string().contains("10 rows"));
+    assert!(
+        project_dense(&features, 10, Precision::F32, &weight, None)
+            .unwrap_err()
+            .to_string()
+            .contains("10 rows")
+    );
 }
 
 #[test]

@@ -149,5 +149,5 @@ fn pair_norm(x: &Tensor) -> Result<Tensor> {
     let centred = linear(&filled(-1.0, (rows, 1))?, &linear(&mean_of_rows, x, None)?, Some(x))?;
     let rowwise = Rowwise::new(rows)?;
     let spread = (linear(&mean_of_rows, &rowwise.dots(&centred, &centred)?, None)? + PAIR_EPSILON)?.sqrt()?;
-    linear(&centred, &Tensor::eye(width, x.dtype(), x.device())?.broadcast_div(&spread)?, None)
+    linear(&centred, &Tensor::eye(width, spread.dtype(), x.device())?.broadcast_div(&spread)?, None)
 }

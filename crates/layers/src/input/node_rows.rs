@@ -5,7 +5,7 @@ use candle_core::{Device, Result, Tensor};
 use ndarray::Array2;
 use nodewise_graph::{FeatureView, Features, SparseMatrix};
 use nodewise_kernels::{
-    Activation, Dropout, Norm, activate, first_rows, linear, project_dense, project_sparse,
+    Activation, Dropout, Norm, Precision, activate, cast, first_rows, linear, project_dense, project_sparse,
 };
 
 use crate::input::cache::Cache;
@@ -17,7 +17,10 @@ use crate::{Error, Meter};
 /// first weight matrix, and dense ones are propagated over a graph only once, from where they are stored.
 /// Cloning is cheap.
 #[derive(Debug, Clone)]
-pub struct NodeRows(pub(crate) Rows);
+pub struct NodeRows {
+    pub(crate) rows: Rows,
+    precision: Precision,
+}
 
 #[derive(Debug, Clone)]
 pub(crate) enum Rows {
@@ -44,7 +47,7 @@ struct DenseSource {
     /// Whether the rows lie in memory in this order, where the CPU can multiply them as they are.
     in_place: bool,
     /// The most first rows that were needed so far.
-    top: Cache<(), Tensor>,
+    top: Cache<Precision, Tensor>,
     device: Device,
 }
 
@@ -63,9 +66,10 @@ impl DenseRows {
     }
 
     /// Never handed out, so nothing can change it.
-    fn shared(&self) -> Result<Tensor> {
+    fn shared(&self, precision: Precision) -> Result<Tensor> {
         let is_enough = |top: &Tensor| top.dims()[0] >= self.rows;
-        first_rows(&self.source.top.get((), is_enough, || self.copy().map(Meter::kept))?, self.rows)
+        let copy = || cast(&self.copy()?, precision).map(Meter::kept);
+        first_rows(&self.source.top.get(precision, is_enough, copy)?, self.rows)
     }
 
     fn upload(&self, matrix: nodewise_graph::Result<Array2<f32>>) -> Result<Tensor> {
@@ -120,7 +124,9 @@ impl NodeRows {
     pub fn from_features(features: &Features, device: &Device) -> Result<Self> {
         match features.view() {
             FeatureView::Dense(_) => Self::of_nodes(features, (0..features.nodes() as u32).collect(), device),
-            FeatureView::Sparse(matrix) => Ok(Self(Rows::Sparse(SparseRows::new(matrix.clone(), device)))),
+            FeatureView::Sparse(matrix) => {
+                Ok(Self::of(Rows::Sparse(SparseRows::new(matrix.clone(), device))))
+            }
         }
     }
 
@@ -143,12 +149,38 @@ impl NodeRows {
             top: Cache::new(),
             device: device.clone(),
         };
-        Ok(Self(Rows::Dense(DenseRows { rows: source.nodes.len(), source: source.into() })))
+        Ok(Self::of(Rows::Dense(DenseRows { rows: source.nodes.len(), source: source.into() })))
+    }
+
+    fn of(rows: Rows) -> Self {
+        Self { rows, precision: Precision::F32 }
+    }
+
+    /// The same rows, from which layers compute in `precision`: a result of [enough columns](Precision::for_width)
+    /// is a tensor of that type. Rows that are made of a tensor start in its own precision.
+    #[must_use]
+    pub fn in_precision(&self, precision: Precision) -> Self {
+        Self { precision, ..self.clone() }
+    }
+
+    /// The precision that layers compute in.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// The precision of a tensor that holds these rows.
+    pub(crate) fn stored_precision(&self) -> Result<Precision> {
+        Ok(self.precision.for_width(self.dims()?.1))
+    }
+
+    /// A `matrix` that was computed from these rows, in the precision that suits its width.
+    pub(crate) fn result(&self, matrix: &Tensor) -> Result<Tensor> {
+        cast(matrix, self.precision.for_width(matrix.dim(1)?)).map(Meter::seen)
     }
 
     /// `None` unless these are features as they were given, or their first rows.
     pub(crate) fn identity(&self) -> Option<Identity> {
-        match &self.0 {
+        match &self.rows {
             Rows::Dense(dense) => Some(Arc::downgrade(&dense.source) as _),
             Rows::Sparse(sparse) if sparse.pending.is_none() => Some(Arc::downgrade(&sparse.tops) as _),
             _ => None,
@@ -157,7 +189,7 @@ impl NodeRows {
 
     /// The numbers of rows and of columns.
     pub fn dims(&self) -> Result<(usize, usize)> {
-        match &self.0 {
+        match &self.rows {
             Rows::Computed(tensor) => tensor.dims2(),
             Rows::Dense(dense) => Ok((dense.rows, dense.source.features.width())),
             Rows::Sparse(sparse) => Ok((sparse.matrix.rows(), sparse.matrix.columns())),
@@ -166,7 +198,7 @@ impl NodeRows {
 
     /// Where the rows are.
     pub fn device(&self) -> &Device {
-        match &self.0 {
+        match &self.rows {
             Rows::Computed(tensor) => tensor.device(),
             Rows::Dense(dense) => &dense.source.device,
             Rows::Sparse(sparse) => &sparse.device,
@@ -175,46 +207,51 @@ impl NodeRows {
 
     /// The rows after a draw of dropout.
     pub fn dropout(&self, dropout: Dropout) -> Result<Self> {
-        let dropped = |rows: &Tensor| activate(rows, Norm::None, Activation::Identity, dropout);
-        Ok(match &self.0 {
-            _ if dropout.is_none() => self.clone(),
-            Rows::Computed(tensor) => dropped(tensor)?.into(),
-            Rows::Dense(dense) => dropped(&dense.shared()?)?.into(),
-            Rows::Sparse(sparse) => Self(Rows::Sparse(SparseRows { pending: dropout, ..sparse.settled() })),
-        })
+        let dropped = |rows: &Tensor| {
+            activate(rows, Norm::None, Activation::Identity, dropout).map(Meter::seen).map(Rows::Computed)
+        };
+        let rows = match &self.rows {
+            _ if dropout.is_none() => self.rows.clone(),
+            Rows::Computed(tensor) => dropped(tensor)?,
+            Rows::Dense(dense) => dropped(&dense.shared(self.stored_precision()?)?)?,
+            Rows::Sparse(sparse) => Rows::Sparse(SparseRows { pending: dropout, ..sparse.settled() }),
+        };
+        Ok(Self { rows, ..*self })
     }
 
     /// The first `rows` rows.
     pub fn first(&self, rows: usize) -> Result<Self> {
-        Ok(match &self.0 {
-            Rows::Computed(tensor) => Self(Rows::Computed(first_rows(tensor, rows)?)),
+        let rows = match &self.rows {
+            Rows::Computed(tensor) => Rows::Computed(first_rows(tensor, rows)?),
             Rows::Dense(dense) if rows > dense.rows => {
                 let (what, found) = ("rows or more", dense.rows);
                 return Err(Error::from(nodewise_graph::Error::Size { what, expected: rows, found }).into());
             }
-            Rows::Dense(dense) => Self(Rows::Dense(DenseRows { rows, ..dense.clone() })),
-            Rows::Sparse(sparse) => Self(Rows::Sparse(sparse.first(rows)?)),
-        })
+            Rows::Dense(dense) => Rows::Dense(DenseRows { rows, ..dense.clone() }),
+            Rows::Sparse(sparse) => Rows::Sparse(sparse.first(rows)?),
+        };
+        Ok(Self { rows, ..*self })
     }
 
     /// rows · weight + addend, as [`linear`] defines it.
     pub fn project(&self, weight: &Tensor, addend: Option<&Tensor>) -> Result<Tensor> {
-        match &self.0 {
+        match &self.rows {
             Rows::Computed(tensor) => linear(tensor, weight, addend),
             Rows::Dense(DenseRows { source, rows }) if source.in_place => {
-                project_dense(&source.features, *rows, weight, addend)
+                project_dense(&source.features, *rows, self.precision, weight, addend)
             }
-            Rows::Dense(dense) => linear(&dense.shared()?, weight, addend),
+            Rows::Dense(dense) => linear(&dense.shared(self.stored_precision()?)?, weight, addend),
             Rows::Sparse(sparse) => project_sparse(&sparse.matrix, sparse.pending, weight, addend),
         }
-        .map(Meter::seen)
+        .and_then(|product| self.result(&product))
     }
 
     /// A copy of the rows on the host, sparse if they are.
     pub fn to_features(&self) -> Result<Features> {
-        let features = match &self.0 {
+        let features = match &self.rows {
             Rows::Computed(tensor) => {
-                let values = Array2::from_shape_vec(self.dims()?, tensor.flatten_all()?.to_vec1()?);
+                let values = cast(tensor, Precision::F32)?.flatten_all()?.to_vec1()?;
+                let values = Array2::from_shape_vec(self.dims()?, values);
                 Features::dense(values.expect("a tensor has as many values as its shape"))
             }
             Rows::Dense(dense) => dense.source.features.select(dense.nodes()),
@@ -225,8 +262,8 @@ impl NodeRows {
 
     /// The rows as a dense tensor. Features are copied, so prefer [`Self::project`] in a training step.
     pub fn to_tensor(&self) -> Result<Tensor> {
-        match &self.0 {
-            Rows::Computed(tensor) => Ok(tensor.clone()),
+        match &self.rows {
+            Rows::Computed(tensor) => return Ok(Meter::see(tensor).clone()),
             Rows::Dense(dense) => dense.copy(),
             Rows::Sparse(sparse) => Tensor::from_vec(
                 sparse.settled().matrix.to_dense().into_raw_vec_and_offset().0,
@@ -234,13 +271,13 @@ impl NodeRows {
                 &sparse.device,
             ),
         }
-        .map(Meter::seen)
+        .and_then(|copy| self.result(&copy))
     }
 }
 
 impl From<Tensor> for NodeRows {
     fn from(tensor: Tensor) -> Self {
-        Self(Rows::Computed(Meter::seen(tensor)))
+        Self { precision: Precision::of(&tensor), rows: Rows::Computed(Meter::seen(tensor)) }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use candle_core::{Device, Result, Tensor};
 use nodewise_graph::diffusion::Diffusion;
 use nodewise_graph::{Graph, Neighbourhood, Normalisation, SparseMatrix};
-use nodewise_kernels::{Dropout, blend, linear, propagate};
+use nodewise_kernels::{Dropout, Precision, blend, cast, linear, propagate};
 
 use crate::input::cache::Cache;
 use crate::input::node_rows::{Identity, Rows};
@@ -26,7 +26,7 @@ struct Prepared {
     operators: Cache<OperatorKey, SparseMatrix>,
     log_weights: Cache<OperatorKey, Tensor>,
     /// The last dense features that each operator was applied to, and the product.
-    propagated: Cache<OperatorKey, (Identity, Tensor)>,
+    propagated: Cache<(OperatorKey, Precision), (Identity, Tensor)>,
     /// The same for each normalisation and number of steps of [`PreparedGraph::smoothed`].
     smoothed: Cache<(Normalisation, usize), (Identity, Tensor)>,
     diffused: Cache<DiffusionKey, PreparedGraph>,
@@ -106,6 +106,7 @@ impl PreparedGraph {
     /// The seeds' mean of A⁰·x … Aˢᵗᵉᵖˢ·x, where A is the normalised adjacency, as a dense matrix. For the
     /// nodes' own features it is computed once, so do not change it in place.
     pub fn smoothed(&self, x: &NodeRows, normalisation: Normalisation, steps: usize) -> Result<Tensor> {
+        let x = &x.in_precision(Precision::F32);
         derived(&self.0.smoothed, (normalisation, steps), x, || {
             let x = blend(&[(((steps + 1) as f32).recip(), &x.first(self.within(steps))?.to_tensor()?)])?;
             sum_of_powers(self, normalisation, steps, &x, &x)
@@ -243,17 +244,19 @@ impl Block {
         let cost = |width: usize, rows: usize| {
             DENSE_SPEEDUP * operator.values().len() * width + rows * inputs * outputs
         };
-        match &sources.0 {
+        match &sources.rows {
             Rows::Dense(features) => {
-                let (cache, key) = (&self.graph.0.propagated, self.key(normalisation));
-                linear(&derived(cache, key, x, || features.propagate(&operator))?, weight, addend)
+                let precision = x.stored_precision()?;
+                let key = (self.key(normalisation), precision);
+                let compute = || cast(&features.propagate(&operator)?, precision);
+                linear(&derived(&self.graph.0.propagated, key, x, compute)?, weight, addend)
             }
             Rows::Computed(sources) if cost(inputs, self.targets) < cost(outputs, self.sources) => {
                 linear(Meter::see(&propagate(&operator, sources, None)?), weight, addend)
             }
             _ => propagate(&operator, &sources.project(weight, None)?, addend),
         }
-        .map(Meter::seen)
+        .and_then(|convolved| x.result(&convolved))
     }
 
     fn key(&self, normalisation: Normalisation) -> OperatorKey {

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use candle_core::{Device, Tensor};
 
 use super::loss::Loss;
@@ -8,7 +10,7 @@ use crate::{Input, Labelled, Result, Target, Task};
 #[derive(Debug, Clone)]
 pub struct Batch {
     input: Input,
-    truth: Truth,
+    truth: Arc<Truth>,
     pairs: Vec<(u32, u32)>,
 }
 
@@ -45,13 +47,22 @@ impl Batch {
 
     /// The `labelled` nodes, which are these `rows` of `input`.
     pub(crate) fn of(input: Input, rows: Vec<u32>, labelled: Labelled) -> Result<Self> {
-        Ok(Self { truth: Truth::new(rows, labelled, input.features.device())?, input, pairs: Vec::new() })
+        Ok(Self {
+            truth: Truth::new(rows, labelled, input.features.device())?.into(),
+            input,
+            pairs: Vec::new(),
+        })
     }
 
     /// The same batch, with a remedy's loss on its classes.
     pub(crate) fn with_class_loss(mut self, class_loss: ClassLoss) -> Self {
-        self.truth.class_loss = class_loss;
+        Arc::make_mut(&mut self.truth).class_loss = class_loss;
         self
+    }
+
+    /// The same labels on another `input` with the same rows.
+    pub(crate) fn on(&self, input: Input) -> Self {
+        Self { input, ..self.clone() }
     }
 
     pub(crate) fn with_pairs(self, pairs: Vec<(u32, u32)>) -> Self {

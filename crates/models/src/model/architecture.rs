@@ -61,6 +61,12 @@ pub trait Architecture: Debug + Send + Sync {
         Batching::Labelled
     }
 
+    /// If the model also works on features [in bf16](nodewise_layers::NodeRows::in_precision): the columns of its
+    /// hidden layers that then are bf16. Training takes that precision by itself where they are many.
+    fn bf16_width(&self) -> Option<usize> {
+        None
+    }
+
     /// The published training settings.
     fn training(&self) -> Training {
         Training::default()

@@ -2,6 +2,7 @@
 
 pub(crate) mod architecture;
 pub(crate) mod member;
+pub(crate) mod mixed;
 pub(crate) mod network;
 pub(crate) mod output;
 pub(crate) mod stack;

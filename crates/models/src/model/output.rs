@@ -8,7 +8,7 @@ use std::fmt::Debug;
 pub struct Output {
     /// `[nodes, classes]`. Their softmax, or with several labels their sigmoid, gives the probabilities.
     pub logits: Tensor,
-    /// `[nodes, any]`: the last hidden layer.
+    /// `[nodes, any]`: the last hidden layer, which may be bf16 in a model of that precision.
     pub embeddings: Tensor,
     /// `[nodes, 1]`, from a model with a measure of its own: higher is less like any known class.
     pub novelty: Option<Tensor>,

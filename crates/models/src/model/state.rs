@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use nodewise_kernels::Precision;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -18,14 +19,19 @@ use crate::{Error, Result};
 /// ```
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct State(BTreeMap<String, Box<RawValue>>);
+pub struct State {
+    values: BTreeMap<String, Box<RawValue>>,
+    /// How the models that are restored from it compute, at any depth. It is not saved.
+    #[serde(skip)]
+    pub(crate) precision: Precision,
+}
 
 impl State {
     /// Keeps `value` under `name`.
     pub fn insert(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
         let json = to_raw_value(value)
             .map_err(|cause| Error::Data(format!("cannot keep {name:?} in a model's state: {cause}")))?;
-        self.0.insert(name.into(), json);
+        self.values.insert(name.into(), json);
         Ok(())
     }
 
@@ -34,7 +40,7 @@ impl State {
     /// # Errors
     /// [`Error::Data`] if that value is not a `T`.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let value = self.0.get(name).map(|json| serde_json::from_str(json.get())).transpose();
+        let value = self.values.get(name).map(|json| serde_json::from_str(json.get())).transpose();
         value.map_err(|cause| Error::Data(format!("{name:?} in a model's state is damaged: {cause}")))
     }
 
@@ -47,7 +53,7 @@ impl State {
 
     /// The value under `name`, and those under that name within any prefix.
     pub(crate) fn every<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
-        self.0
+        self.values
             .keys()
             .filter(|key| key.rsplit('.').next() == Some(name))
             .map(|key| self.require(key))
@@ -56,23 +62,23 @@ impl State {
 
     /// The values whose names start with `prefix` and a dot, without that start.
     pub fn within(&self, prefix: &str) -> Self {
-        Self(within(&self.0, prefix))
+        Self { values: within(&self.values, prefix), ..*self }
     }
 
     /// Takes the values of `other` in place of any of the same names.
     pub(crate) fn extend(&mut self, other: &Self) {
-        self.0.extend(other.0.clone());
+        self.values.extend(other.values.clone());
     }
 
     /// Adds the values of `inner`, so that [`Self::within`] gives them back.
     pub fn nest(&mut self, prefix: &str, inner: &Self) {
-        self.0.extend(nested(&inner.0, prefix));
+        self.values.extend(nested(&inner.values, prefix));
     }
 }
 
 impl std::fmt::Debug for State {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.debug_set().entries(self.0.keys()).finish()
+        formatter.debug_set().entries(self.values.keys()).finish()
     }
 }
 

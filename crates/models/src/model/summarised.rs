@@ -8,6 +8,7 @@ use nodewise_graph::{Direction, Features, Graph};
 use nodewise_layers::Pass;
 use serde::{Deserialize, Serialize};
 
+use super::mixed::in_precision;
 use crate::{
     Architecture, Checkpoint, Error, Input, Inputs, Model, Output, Reader, Result, Shape, State, Sweep,
 };
@@ -45,12 +46,14 @@ pub(crate) fn restore(
     vb: VarBuilder,
     state: &State,
 ) -> Result<Box<dyn Model>> {
-    let Some(reading) = state.get::<Reading>(READING)?.filter(|reading| reading.width > 0) else {
-        return architecture.restore(shape, vb, state);
-    };
+    let reading = state.get::<Reading>(READING)?.filter(|reading| reading.width > 0);
+    let shape = Shape { features: reading.map_or(shape.features, |reading| reading.width), ..shape };
     let device = vb.device().clone();
-    let inner = architecture.restore(Shape { features: reading.width, ..shape }, vb, state)?;
-    Ok(Box::new(Summarised { inner, reading, device }))
+    let inner = in_precision(architecture, architecture.restore(shape, vb, state)?, state.precision);
+    Ok(match reading {
+        Some(reading) => Box::new(Summarised { inner, reading, device }),
+        None => inner,
+    })
 }
 
 struct Summarised {

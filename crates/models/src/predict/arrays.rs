@@ -2,12 +2,13 @@
 
 use candle_core::{Device, Storage, Tensor};
 use ndarray::Array2;
+use nodewise_kernels::{Precision, cast};
 use rayon::prelude::*;
 
 use crate::Result;
 
 pub(crate) fn to_array(matrix: &Tensor) -> Result<Array2<f32>> {
-    let flat = matrix.flatten_all()?;
+    let flat = cast(matrix, Precision::F32)?.flatten_all()?;
     let (storage, layout) = flat.storage_and_layout();
     let values = match (&*storage, layout.contiguous_offsets()) {
         // candle would copy on one thread, which for a small model takes as long as the prediction.

@@ -1,8 +1,8 @@
 use candle_core::Device;
 use ndarray::{Array2, Axis};
 use nodewise_fusion::Fusion;
-use nodewise_layers::EdgeAttention;
-use nodewise_layers::{Parameters, Pass, Weights};
+use nodewise_kernels::Precision;
+use nodewise_layers::{EdgeAttention, Parameters, Pass, Weights};
 
 use super::arrays::to_array;
 use super::graph_scores::indices;
@@ -10,6 +10,7 @@ use crate::auto::search::SEARCH;
 use crate::ensemble::fused::FUSION;
 use crate::model::architecture::builder_of;
 use crate::model::member::Member;
+use crate::model::mixed::{expect_precision, expect_precision_on};
 use crate::model::summarised;
 use crate::{
     Checkpoint, Error, GraphScores, History, Input, Inputs, Model, Recipe, Result, Scores, Search, Shape,
@@ -32,6 +33,7 @@ impl Fitted {
     /// Builds the recipe's model on weights that were trained or loaded.
     pub fn new(recipe: Recipe, shape: Shape, checkpoint: Checkpoint, device: &Device) -> Result<Self> {
         let recipe = checkpoint.state.get::<Search>(SEARCH)?.map_or(recipe, |search| search.chosen);
+        expect_precision_on(checkpoint.state.precision, device)?;
         let model = summarised::restore(
             recipe.model.as_ref(),
             shape,
@@ -48,6 +50,28 @@ impl Fitted {
         // Any thread may use it from here on.
         device.synchronize()?;
         Ok(moved)
+    }
+
+    /// The same model, predicting in `precision`. One that was just fitted or loaded predicts in float32, whatever it
+    /// was trained in. In an ensemble, the members that work only in float32 stay so.
+    ///
+    /// # Errors
+    /// [`Error::Setting`] for bf16 on a GPU, or if no part of the model [takes it](crate::Architecture::bf16_width).
+    pub fn in_precision(&self, precision: Precision) -> Result<Self> {
+        expect_precision(precision, self.recipe.name(), self.takes_bf16()?)?;
+        let mut checkpoint = self.checkpoint.clone();
+        checkpoint.state.precision = precision;
+        Self::new(self.recipe.clone(), self.shape, checkpoint, &self.device)
+    }
+
+    /// The precision that it predicts in.
+    pub fn precision(&self) -> Precision {
+        self.checkpoint.state.precision
+    }
+
+    fn takes_bf16(&self) -> Result<bool> {
+        let mut inner = self.members()?.into_iter().chain(self.fallback()?);
+        inner.try_fold(self.recipe.model.bf16_width().is_some(), |any, inner| Ok(any || inner.takes_bf16()?))
     }
 
     /// Where it runs. Its inputs must be there too.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use candle_core::{Device, Tensor};
 use ndarray::Array2;
 use nodewise_graph::{FeatureFile, Features};
+use nodewise_kernels::{Precision, cast};
 use nodewise_layers::NodeRows;
 
 use super::scores::overflow;
@@ -69,7 +70,8 @@ impl Store {
     const BLOCK: usize = 1 << 16;
 
     pub fn push(&mut self, rows: &Tensor, nodes: &[u32]) -> Result<()> {
-        let values = rows.to_device(&Device::Cpu)?.narrow(0, 0, nodes.len())?.flatten_all()?;
+        let rows = rows.to_device(&Device::Cpu)?.narrow(0, 0, nodes.len())?;
+        let values = cast(&rows, Precision::F32)?.flatten_all()?;
         for first in (0..values.elem_count()).step_by(Self::BLOCK) {
             let block: Vec<f32> =
                 values.narrow(0, first, Self::BLOCK.min(values.elem_count() - first))?.to_vec1()?;

@@ -6,7 +6,7 @@ use candle_core::{DType, Tensor};
 use nodewise_graph::diffusion::Diffusion;
 use nodewise_graph::summaries::Summaries;
 use nodewise_graph::{Normalisation, Sampler};
-use nodewise_kernels::{propagate, select_rows};
+use nodewise_kernels::{Precision, propagate, select_rows};
 use nodewise_layers::{Block, NodeRows, Pass, PreparedGraph};
 
 use super::layer::{Layer, Store, window};
@@ -32,6 +32,8 @@ pub struct Sweep<'a> {
     keepable: usize,
     /// The bytes of each layer that was kept in memory, until its last clone is dropped.
     kept: Vec<Arc<usize>>,
+    /// What the layers compute in. Finished ones are kept as float32.
+    precision: Precision,
 }
 
 impl<'a> Sweep<'a> {
@@ -47,12 +49,21 @@ impl<'a> Sweep<'a> {
             memory,
             keepable,
             kept: Vec::new(),
+            precision: Precision::F32,
         })
     }
 
     /// The nodes' features, as the input of the first layer.
     pub fn features(&self) -> Layer {
         Layer::features(self.workspace)
+    }
+
+    /// What `run` gives while the layers compute in `precision`.
+    pub(crate) fn in_precision<T>(&mut self, precision: Precision, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.precision, precision);
+        let result = run(self);
+        self.precision = outer;
+        result
     }
 
     pub(crate) fn summaries(&self) -> Option<Summaries> {
@@ -138,13 +149,17 @@ impl<'a> Sweep<'a> {
         forward: impl Fn(&Input, &[Tensor]) -> Result<Tensor> + Sync,
     ) -> Result<Layer> {
         let Workspace { graph, device, .. } = self.workspace;
+        let precision = self.precision;
+        let forward = |input: Input, own: &[Tensor]| {
+            forward(&Input { features: input.features.in_precision(precision), ..input }, own)
+        };
         let estimate = |seeds: &[u32]| {
             let input_size = InputSize::around(graph, seeds, hops)?;
             MemoryEstimate::of_prediction(&input_size, &before.rows, device, |input| {
                 let zeros =
                     |layer: &&Layer| Tensor::zeros((input.seeds(), layer.rows.width()), DType::F32, device);
                 let own = beside.iter().map(zeros).collect::<Result<Vec<_>, _>>()?;
-                Ok([vec![forward(&input, &own)?], own].concat())
+                Ok([vec![forward(input, &own)?], own].concat())
             })
         };
         let hub = (0..graph.nodes() as u32).max_by_key(|&node| graph.sources(node).len());
@@ -178,7 +193,7 @@ impl<'a> Sweep<'a> {
                 known: None,
             };
             let own = Layer::rows_of_each(beside.iter().copied(), chunk)?;
-            store.push(&forward(&input, &own)?, chunk)?;
+            store.push(&forward(input, &own)?, chunk)?;
             rest = &rest[chunk.len()..];
         }
         store.finish(self.workspace, &targets, widths[0])
@@ -196,6 +211,7 @@ impl<'a> Sweep<'a> {
             return Ok(Box::new(|_| Err(Error::Data("no node was scored".into()))));
         }
         let input = self.workspace.complete_whole(Input::new(graph, features, device)?);
+        let input = Input { features: input.features.in_precision(self.precision), ..input };
         let output = model.forward(&input, &mut Pass::evaluation())?;
         let mut keep = |rows: Tensor| {
             let (wanted, width) = (self.wanted.clone(), rows.dim(1)?);

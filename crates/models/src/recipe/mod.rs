@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::model::mixed::expect_precision;
 use crate::{Architecture, Error, Inputs, Result, Training};
 
 /// A model's settings together with how it is trained. In JSON, a model's name alone stands for its
@@ -85,19 +86,27 @@ impl Recipe {
                 self.name()
             )));
         }
+        expect_precision(self.training.precision.unwrap_or_default(), self.name(), self.takes_bf16())?;
         let listed = self.training.fan_out.as_ref().map_or(0, Vec::len);
         self.training.fan_out_for(self.model.hops().unwrap_or(listed).min(listed)).map(drop)
     }
 
     /// This member's recipe, with the training settings that the model around it overrides.
-    /// A fan-out for more hops than this member has is cut short.
+    /// A fan-out for more hops than this member has is cut short, and one that works only in float32 stays so.
     pub(crate) fn overridden(&self, outer: &Training) -> Result<Self> {
         let mut training = self.training.overridden(outer)?;
         if let Some((fan_out, hops)) = training.fan_out.as_mut().zip(self.model.hops()) {
             fan_out.truncate(hops);
         }
         training.fan_out.take_if(|fan_out| fan_out.is_empty());
+        if !self.takes_bf16() {
+            training.precision = self.training.precision;
+        }
         Ok(Self::of(self.model.clone(), training))
+    }
+
+    fn takes_bf16(&self) -> bool {
+        self.model.passes_on_training() || self.model.bf16_width().is_some()
     }
 
     /// A model with none inside it uses every setting itself, so it keeps no list of overrides.

@@ -11,6 +11,7 @@ use crate::data::task::{distinct, rows_among};
 use crate::error::in_words;
 use crate::imbalance::class_loss::ClassLoss;
 use crate::memory::estimate::{InputSize, MINIATURE_NODES, MemoryEstimate};
+use crate::model::mixed::in_precision;
 use crate::{Architecture, Batch, Batching, Error, Input, Labelled, Model, Result, Task, Training};
 
 /// The batch sizes to try where a full step does not fit.
@@ -62,6 +63,7 @@ impl BatchSource {
         // A model of its own, since a pass may change a model's running statistics.
         let parameters = Parameters::new(seed);
         let model = architecture.build(task.shape(), parameters.builder(&Device::Cpu))?;
+        let model = in_precision(architecture, model, training.precision_for(architecture, task)?);
         let weights = COPIES_OF_PARAMETERS * size_of::<f32>() * parameters.count();
         let (planner, memory) = (Planner { model: model.as_ref(), task, weights }, task.memory());
         let steps = |kind, estimate| Ok(Self { task: task.clone(), class_loss, kind, estimate });

@@ -1,15 +1,19 @@
 use std::collections::BTreeSet;
 
+use nodewise_kernels::Precision;
 use nodewise_layers::AdamSettings;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::error::expect_count;
 use crate::imbalance::remedy::Imbalance;
-use crate::{Error, Inputs, Monitor, Result};
+use crate::model::mixed::{expect_precision, expect_precision_on};
+use crate::{Architecture, Error, Inputs, Monitor, Result, Task};
 
 /// GraphSAGE's usual fan-out on large graphs.
 const FAN_OUT: [usize; 3] = [15, 10, 5];
+/// The values in a hidden layer from which bf16 is faster.
+const FEWEST_BF16_VALUES: usize = 1 << 18;
 
 /// How the weights are fitted. The default is Kipf and Welling's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +43,9 @@ pub struct Training {
     pub imbalance: Imbalance,
     /// What the model reads of each node. On `auto` it is the most that any candidate may read.
     pub inputs: Inputs,
+    /// How the hidden layers are stored and multiplied in training. Without it, that is bf16 where the CPU has the
+    /// instructions and the layers are large enough to gain, and float32 elsewhere.
+    pub precision: Option<Precision>,
     /// On an ensemble or `auto`: the names of the settings above that replace those of the models inside,
     /// even at their default values. [`Recipe::with`](crate::Recipe::with) adds each that it sets.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -58,6 +65,7 @@ impl Default for Training {
             fan_out: None,
             imbalance: Imbalance::None,
             inputs: Inputs::Features,
+            precision: None,
             overrides: BTreeSet::new(),
         }
     }
@@ -103,6 +111,25 @@ impl Training {
         }
         let given = given.unwrap_or(&FAN_OUT);
         Ok(given.iter().chain(given.last().into_iter().cycle()).copied().take(hops).collect())
+    }
+
+    /// The precision in which `architecture` trains on `task`.
+    pub(crate) fn precision_for<A: Architecture + ?Sized>(
+        &self,
+        architecture: &A,
+        task: &Task,
+    ) -> Result<Precision> {
+        let width = architecture.bf16_width();
+        if let Some(chosen) = self.precision {
+            expect_precision(chosen, architecture.typetag_name(), width.is_some())?;
+            return expect_precision_on(chosen, task.device()).map(|()| chosen);
+        }
+        let rows = match architecture.hops() {
+            Some(0) => task.train().nodes().len().min(self.batch_size.unwrap_or(usize::MAX)),
+            _ => task.graph().nodes(),
+        };
+        let width = width.filter(|width| width.saturating_mul(rows) >= FEWEST_BF16_VALUES);
+        Ok(Precision::fastest(task.device()).for_width(width.unwrap_or(0)))
     }
 
     pub(crate) fn adam(&self) -> AdamSettings {

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use candle_core::Tensor;
 use candle_nn::Optimizer;
 use nodewise_graph::random::derive_seed;
-use nodewise_kernels::backward_once;
+use nodewise_kernels::{Precision, backward_once};
 use nodewise_layers::{Adam, AdamSettings, Parameters, Pass};
 
 use super::batch_source::BatchSource;
 use crate::imbalance::class_loss::ClassLoss;
 use crate::model::architecture::builder_of;
+use crate::model::mixed::in_precision;
 use crate::{Architecture, Batch, Error, Input, Model, Output, Result, Shape, Task, Training};
 
 /// A model in training, for those who drive the epochs themselves.
@@ -23,6 +24,7 @@ pub struct Trainer {
     /// An optimiser for each L2 factor.
     optimisers: Vec<Adam>,
     pub(crate) batches: BatchSource,
+    precision: Precision,
     seed: u64,
     epochs: usize,
 }
@@ -39,11 +41,14 @@ impl Trainer {
         training.check()?;
         let class_loss = ClassLoss::new(training.imbalance, task, seed)?;
         let batches = BatchSource::plan(architecture, task, training, class_loss, seed)?;
-        let parameters = Parameters::new(seed);
-        let model = architecture.build(task.shape(), parameters.builder(task.device()))?;
-        let evaluator = architecture.build(task.shape(), builder_of(&parameters.live(), task.device()))?;
+        let (parameters, precision) = (Parameters::new(seed), training.precision_for(architecture, task)?);
+        let build = |vb| {
+            architecture.build(task.shape(), vb).map(|model| in_precision(architecture, model, precision))
+        };
+        let model = build(parameters.builder(task.device()))?;
+        let evaluator = build(builder_of(&parameters.live(), task.device()))?;
         let optimisers = optimisers(architecture, &parameters, training, task.shape())?;
-        Ok(Self { model, evaluator, parameters, optimisers, batches, seed, epochs: 0 })
+        Ok(Self { model, evaluator, parameters, optimisers, batches, precision, seed, epochs: 0 })
     }
 
     /// Takes a step (forward, loss, backward, update) on each batch, and returns their mean loss.
@@ -69,6 +74,11 @@ impl Trainer {
     /// The most training nodes in a step, if the steps are sampled batches.
     pub fn batch_size(&self) -> Option<usize> {
         self.batches.batch_size()
+    }
+
+    /// The precision of its steps, and of [`Self::evaluate`].
+    pub fn precision(&self) -> Precision {
+        self.precision
     }
 
     /// The most bytes that its steps are estimated to take, beside the data.

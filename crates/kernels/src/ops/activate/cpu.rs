@@ -6,7 +6,7 @@ use pulp::Simd;
 use super::{Activation, EPSILON, MOMENTUM, Stages, Standardise, Statistics};
 use crate::Dropout;
 use crate::autograd::Gradients;
-use crate::cpu::{Chunks, Matrix, dot, exp, fresh, read, sigmoid, sum, vectorised, write};
+use crate::cpu::{Chunks, dot, exp, fresh, read, sigmoid, sum, vectorised, write};
 use crate::gradient::{Fresh, Gradient};
 use crate::operand::Operand;
 use crate::ops::rows::cpu::add_rows;
@@ -48,16 +48,16 @@ macro_rules! with_activation {
 
 pub fn forward(stages: &Stages) -> Result<Fresh> {
     let (x, norm, dropout) = (&stages.x, Affine::of(stages)?, stages.dropout);
-    read!(x);
-    let values = Chunks::dense(x.height(), x.width).fill(x.width, |rows, out| {
-        let (first, x) = (rows.start * x.width, x.rows(rows));
+    read!(stored x);
+    Ok(Chunks::dense(x.height(), x.width()).fill_in(x.precision(), x.width(), |rows, out| {
+        let (first, x) = (rows.start * x.width(), &*x.rows(rows).widened());
         vectorised!(|simd| match &norm {
             None => with_activation!(stages.activation, |function, _| {
                 write_dropped(
                     out,
                     first,
                     dropout,
-                    x.values,
+                    x,
                     #[inline(always)]
                     |_, x, _| function(x),
                 )
@@ -65,8 +65,7 @@ pub fn forward(stages: &Stages) -> Result<Fresh> {
             Some(norm) => {
                 let mut own = OwnStatistics::default();
                 for span in tiles(out.len(), norm.scale.len()) {
-                    let (x, columns) =
-                        (own.of(simd, norm, &x.values[span.clone()]), norm.columns(span.len()));
+                    let (x, columns) = (own.of(simd, norm, &x[span.clone()]), norm.columns(span.len()));
                     let (first, out) = (first + span.start, &mut out[span]);
                     with_activation!(stages.activation, |function, _| {
                         write_dropped(
@@ -81,18 +80,17 @@ pub fn forward(stages: &Stages) -> Result<Fresh> {
                 }
             }
         })
-    });
-    Ok(fresh(values, x.width))
+    }))
 }
 
 /// The gradients to `x`, the scale and the shift. The first is written over `gradient` where it can be.
 pub fn backward(stages: &Stages, gradient: Gradient) -> Result<Gradients> {
     let (x, dropout) = (&stages.x, stages.dropout);
-    read!(x);
-    let (chunks, width) = (Chunks::dense(x.height(), x.width), x.width);
+    read!(stored x);
+    let (chunks, width) = (Chunks::dense(x.height(), x.width()), x.width());
     let Some(norm) = Affine::of(stages)? else {
         let (to_x, _) = chunks.rewrite(gradient, |rows, passed| {
-            let (first, x) = (rows.start * width, x.rows(rows).values);
+            let (first, x) = (rows.start * width, &*x.rows(rows).widened());
             vectorised!(|_| with_activation!(stages.activation, |_, slope| {
                 write_dropped(
                     passed,
@@ -107,16 +105,17 @@ pub fn backward(stages: &Stages, gradient: Gradient) -> Result<Gradients> {
         return Ok(vec![Some(to_x.into())]);
     };
 
-    let (mut to_x, parts) = chunks
-        .rewrite(gradient, |rows, passed| norm.pass_back(stages, rows.start * width, x.rows(rows), passed))?;
+    let (mut to_x, parts) = chunks.rewrite(gradient, |rows, passed| {
+        norm.pass_back(stages, rows.start * width, &x.rows(rows).widened(), passed)
+    })?;
     let mut to_scale = Chunks::total(2 * width, parts);
     let to_shift = to_scale.split_off(width);
     if !norm.by_row {
         // Each value has moved its column's mean and variance, by an amount that needs the sums over all rows.
         let share = if norm.from_rows { (x.height() as f32).recip() } else { 0.0 };
         let [along, mean] = [&to_scale, &to_shift].map(|totals| totals.repeat(norm.scale.len() / width));
-        chunks.update(to_x.values_mut(), width, |rows, passed| {
-            let x = x.rows(rows).values;
+        chunks.update(&mut to_x, |rows, passed| {
+            let x = &*x.rows(rows).widened();
             vectorised!(|_| for span in tiles(x.len(), norm.scale.len()) {
                 let (columns, along, mean) =
                     (norm.columns(span.len()), &along[..span.len()], &mean[..span.len()]);
@@ -133,15 +132,16 @@ pub fn backward(stages: &Stages, gradient: Gradient) -> Result<Gradients> {
 
 /// The mean and the variance of each column.
 pub fn column_statistics(x: &Operand) -> Result<[Fresh; 2]> {
-    read!(x);
+    let width = x.width;
+    read!(stored x);
     // Squares are taken about each chunk's own mean and joined in f64, so a large mean costs no precision.
-    let moments = Chunks::dense(x.height(), x.width).sum(2 * x.width, |rows| {
-        let (count, values) = (rows.len() as f64, x.rows(rows).values);
-        let (mut means, mut squares) = (vec![0.0; x.width], vec![0.0f32; x.width]);
+    let moments = Chunks::dense(x.height(), width).sum(2 * width, |rows| {
+        let (count, values) = (rows.len() as f64, &*x.rows(rows).widened());
+        let (mut means, mut squares) = (vec![0.0; width], vec![0.0f32; width]);
         vectorised!(|_| {
             add_rows(&mut means, values);
             means.iter_mut().for_each(|mean| *mean /= count as f32);
-            for row in values.chunks_exact(x.width) {
+            for row in values.chunks_exact(width) {
                 for ((square, value), mean) in squares.iter_mut().zip(row).zip(&means) {
                     *square += (value - mean) * (value - mean);
                 }
@@ -153,12 +153,12 @@ pub fn column_statistics(x: &Operand) -> Result<[Fresh; 2]> {
         means.map(|mean| count * mean).chain(raw_squares).collect()
     });
     let count = x.height() as f64;
-    let (means, variances) = (moments[..x.width].iter().zip(&moments[x.width..]))
+    let (means, variances) = (moments[..width].iter().zip(&moments[width..]))
         .map(|(total, squares)| {
             ((total / count) as f32, (squares / count - (total / count).powi(2)).max(0.0) as f32)
         })
         .unzip();
-    Ok([fresh(means, x.width), fresh(variances, x.width)])
+    Ok([fresh(means, width), fresh(variances, width)])
 }
 
 /// Moves a running statistic toward `factor · current`.
@@ -265,11 +265,11 @@ impl Affine {
 
     /// Takes the gradient of some rows `x` back to the norm's result, or with layer norm all the way.
     /// Returns their share of the scale's gradient, then of the shift's.
-    fn pass_back(&self, stages: &Stages, first: usize, x: Matrix, passed: &mut [f32]) -> Vec<f32> {
+    fn pass_back(&self, stages: &Stages, first: usize, x: &[f32], passed: &mut [f32]) -> Vec<f32> {
         let (length, mut own) = (self.scale.len(), OwnStatistics::default());
         let (mut to_scale, mut to_shift) = (vec![0.0; length], vec![0.0; length]);
         vectorised!(|simd| for span in tiles(passed.len(), length) {
-            let (x, columns) = (own.of(simd, self, &x.values[span.clone()]), self.columns(span.len()));
+            let (x, columns) = (own.of(simd, self, &x[span.clone()]), self.columns(span.len()));
             let (first, passed) = (first + span.start, &mut passed[span]);
             with_activation!(stages.activation, |_, slope| {
                 write_dropped(

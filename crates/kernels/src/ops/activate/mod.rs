@@ -110,7 +110,7 @@ pub fn activate(x: &Tensor, norm: Norm, activation: Activation, dropout: Dropout
         Norm::Layer { scale, shift } | Norm::Batch { scale, shift, .. } => (Some(scale), Some(shift)),
     };
     let inputs = [Some(x), scale, shift];
-    let x = Operand::matrix("activate: x", x, ANY, ANY)?;
+    let x = Operand::node_rows("activate: x", x, ANY, ANY)?;
     let standardise = |(scale, shift)| -> Result<Standardise> {
         let scale = Operand::vector("activate: the scale", scale, x.width)?;
         let shift = Operand::vector("activate: the shift", shift, x.width)?;

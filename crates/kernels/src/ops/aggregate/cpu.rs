@@ -7,7 +7,7 @@ use nodewise_graph::{Pattern, SparseMatrix};
 use crate::Dropout;
 use crate::cpu::head_groups::for_head_groups;
 use crate::cpu::{
-    Chunks, Matrix, entries_of, fresh, read, vectorised, weighted_sums, weighted_sums_and_dots,
+    Chunks, Matrix, Stored, entries_of, fresh, read, vectorised, weighted_sums, weighted_sums_and_dots,
 };
 use crate::gradient::Fresh;
 use crate::operand::Operand;
@@ -35,10 +35,10 @@ fn dropped_product(
     x: &Operand,
     addend: Option<&Operand>,
 ) -> Result<Fresh> {
-    read!(x);
-    read!(optional addend);
+    read!(stored x);
+    read!(stored optional addend);
     let pattern = matrix.pattern();
-    let values = Chunks::sparse(pattern, x.width).fill(x.width, |rows, out| {
+    Ok(Chunks::sparse(pattern, x.width()).fill_in(x.precision(), x.width(), |rows, out| {
         let entries = entries_of(pattern, &rows);
         let (first, mut weights, mut kept) = (entries.start, &matrix.values()[entries.clone()], Vec::new());
         if !dropout.is_none() {
@@ -53,8 +53,7 @@ fn dropped_product(
             weights = &kept;
         }
         weighted_sums(pattern, rows, Matrix { values: weights, width: 1 }, x, addend, out);
-    });
-    Ok(fresh(values, x.width))
+    }))
 }
 
 pub fn aggregate(
@@ -74,12 +73,11 @@ pub fn to_targets(
     x: &Operand,
     addend: Option<&Operand>,
 ) -> Result<Fresh> {
-    read!(x);
-    read!(optional addend);
-    let values = Chunks::sparse(pattern, x.width).fill(x.width, |rows, out| {
+    read!(stored x);
+    read!(stored optional addend);
+    Ok(Chunks::sparse(pattern, x.width()).fill_in(x.precision(), x.width(), |rows, out| {
         weighted_sums(pattern, rows.clone(), weights.rows(entries_of(pattern, &rows)), x, addend, out);
-    });
-    Ok(fresh(values, x.width))
+    }))
 }
 
 pub fn aggregate_backward(
@@ -88,10 +86,11 @@ pub fn aggregate_backward(
     x: &Operand,
     gradient: &Operand,
 ) -> Result<[Fresh; 2]> {
-    read!(weights, x, gradient);
+    read!(weights);
+    read!(stored x, gradient);
     let mut to_weights = weights.values.to_vec();
     let to_x = gradients(pattern, &mut to_weights, weights.width, x, gradient);
-    Ok([fresh(to_weights, weights.width), fresh(to_x, x.width)])
+    Ok([fresh(to_weights, weights.width), to_x])
 }
 
 /// Each source's sum of its targets' rows of `x`, weighted per head.
@@ -99,24 +98,18 @@ pub fn to_sources(pattern: &Pattern, weights: Matrix, x: Matrix) -> Vec<f32> {
     let (transpose, turned) = (pattern.transpose(), pattern.transpose().pattern());
     Chunks::sparse(turned, x.width).fill(x.width, |rows, out| {
         let values = &reordered(weights, &transpose.order()[entries_of(turned, &rows)]);
-        weighted_sums(turned, rows, Matrix { values, ..weights }, x, None, out);
+        weighted_sums(turned, rows, Matrix { values, ..weights }, x.into(), None, out);
     })
 }
 
 /// The gradient of [`aggregate`] to `x`. The gradient to the `weights` is written over them. One pass by
 /// sources gives both, so each row of `gradient` is fetched from memory once per edge.
-pub fn gradients(
-    pattern: &Pattern,
-    weights: &mut [f32],
-    heads: usize,
-    x: Matrix,
-    gradient: Matrix,
-) -> Vec<f32> {
+pub fn gradients(pattern: &Pattern, weights: &mut [f32], heads: usize, x: Stored, gradient: Stored) -> Fresh {
     let (turned, order) = (pattern.transpose().pattern(), pattern.transpose().order());
     // SAFETY: the two types have one size and alignment, any bits are valid in both, and the borrow is unique.
     // Each cell belongs to one task: atomics only let them share the slice, and compile to plain moves.
     let cells = unsafe { &*(std::ptr::from_mut(weights) as *const [AtomicU32]) };
-    Chunks::sparse(turned, x.width).fill(x.width, |rows, out| {
+    Chunks::sparse(turned, x.width()).fill_in(x.precision(), x.width(), |rows, out| {
         let order = &order[entries_of(turned, &rows)];
         let mut values = vec![0.0; order.len() * heads];
         for_head_groups!(heads, |N, first| for (row, &entry) in values.chunks_exact_mut(heads).zip(order) {

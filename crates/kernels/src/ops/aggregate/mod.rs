@@ -52,7 +52,7 @@ fn sparse_product(
 ) -> Result<Tensor> {
     let inputs = [Some(x), addend];
     let addend_gradient = AddendGradient::of(addend);
-    let x = Operand::matrix(names[0], x, matrix.columns(), ANY)?;
+    let x = Operand::node_rows(names[0], x, matrix.columns(), ANY)?;
     let addend = Operand::addend(names[1], addend, matrix.rows(), x.width)?;
     let result = on_device!(x, body::sparse_product(matrix, dropout, &x, addend.as_ref()))?;
     let matrix = matrix.clone();

@@ -8,7 +8,7 @@ use crate::Dropout;
 use crate::autograd::Gradients;
 use crate::cpu::head_groups::for_head_groups;
 use crate::cpu::{
-    Chunks, Matrix, add_product, entries_of, fresh, read, transposed, transposed_product, vectorised,
+    Chunks, Factor, Matrix, Stored, entries_of, fresh, read, transposed, transposed_product, vectorised,
 };
 use crate::gradient::Fresh;
 use crate::operand::Operand;
@@ -91,18 +91,19 @@ pub fn weights(scoring: &Scoring) -> Result<Fresh> {
 }
 
 fn score_nodes(Scoring { x, vectors: [target, source], .. }: &Scoring) -> Result<Weighed> {
-    read!(x, target, source);
+    read!(stored x);
+    read!(target, source);
     let (heads, width) = (target.height(), target.width);
-    let mut blocks = vec![0.0; 2 * heads * x.width];
+    let mut blocks = vec![0.0; 2 * heads * x.width()];
     for (row, vector) in
         target.values.chunks_exact(width).chain(source.values.chunks_exact(width)).enumerate()
     {
-        blocks[row * x.width + row % heads * width..][..width].copy_from_slice(vector);
+        blocks[row * x.width() + row % heads * width..][..width].copy_from_slice(vector);
     }
-    let columns = transposed(Matrix { values: &blocks, width: x.width });
-    let columns = Matrix { values: &columns, width: 2 * heads };
-    let node_scores = Chunks::product(x.height(), columns)
-        .fill(2 * heads, |rows, out| add_product(out, x.rows(rows), columns));
+    let columns = transposed(Matrix { values: &blocks, width: x.width() });
+    let columns = Factor::new(Matrix { values: &columns, width: 2 * heads }, x.precision());
+    let node_scores =
+        columns.chunks(x.height()).fill(2 * heads, |rows, out| columns.add_product(out, x.rows(rows)));
     Ok(Weighed { heads, blocks, node_scores, weights: None })
 }
 
@@ -123,8 +124,8 @@ pub fn backward(
     bias_wanted: bool,
 ) -> Result<Gradients> {
     let Scoring { pattern, x, negative_slope, dropout, .. } = scoring;
-    read!(x, gradient);
-    let (heads, width) = (weighed.heads, x.width / weighed.heads);
+    read!(stored x, gradient);
+    let (heads, width) = (weighed.heads, x.width() / weighed.heads);
     let edge_bias = scoring.edge_bias.as_ref();
     read!(optional edge_bias);
     let mut to_edges = match &weighed.weights {
@@ -168,16 +169,15 @@ pub fn backward(
             }
         )
     });
-    let to_scores = Matrix { values: &to_scores, width: 2 * heads };
-    let blocks = Matrix { values: &weighed.blocks, width: x.width };
-    Chunks::product(x.height(), blocks)
-        .update(&mut to_x, x.width, |rows, to_x| add_product(to_x, to_scores.rows(rows), blocks));
+    let to_scores = Stored::from(Matrix { values: &to_scores, width: 2 * heads });
+    let blocks = Factor::new(Matrix { values: &weighed.blocks, width: x.width() }, x.precision());
+    blocks.chunks(x.height()).update(&mut to_x, |rows, to_x| blocks.add_product(to_x, to_scores.rows(rows)));
     let to_blocks = transposed_product(to_scores, x);
     let to_vectors = |first: usize| {
         let vectors =
-            (0..heads).flat_map(|head| &to_blocks[(first + head) * x.width + head * width..][..width]);
+            (0..heads).flat_map(|head| &to_blocks[(first + head) * x.width() + head * width..][..width]);
         Some(fresh(vectors.copied().collect(), width).into())
     };
     let to_bias = bias_wanted.then(|| fresh(to_bias.into_iter().flatten().flatten().collect(), 1).into());
-    Ok(vec![Some(fresh(to_x, x.width).into()), to_vectors(0), to_vectors(heads), to_bias])
+    Ok(vec![Some(to_x.into()), to_vectors(0), to_vectors(heads), to_bias])
 }

@@ -9,10 +9,14 @@ use candle_core::{Result, Tensor};
 use nodewise_graph::Pattern;
 
 use super::rows::AddendGradient;
-use crate::Dropout;
 use crate::autograd::record;
 use crate::cuda::on_device;
 use crate::operand::{ANY, Operand, wrong_shape};
+use crate::timer::Timer;
+use crate::{Dropout, Precision};
+
+/// A head that does not fill a vector is read one value at a time in bf16.
+const NARROWEST_BF16_HEAD: usize = 16;
 
 /// How attention scores the edge from j to i: LeakyReLU(`target` · xᵢ + `source` · xⱼ) + `edge_bias`.
 #[derive(Debug, Clone, Copy)]
@@ -27,6 +31,13 @@ pub struct Attention<'a> {
     pub edge_bias: Option<&'a Tensor>,
     /// Applied to the weights, after the softmax.
     pub dropout: Dropout,
+}
+
+impl Attention<'_> {
+    /// The columns of so many `heads` of this `width` that stay bf16: all, or with narrow heads, none.
+    pub fn bf16_width(heads: usize, width: usize) -> usize {
+        if width < NARROWEST_BF16_HEAD { 0 } else { heads.saturating_mul(width) }
+    }
 }
 
 /// The checked operands.
@@ -52,9 +63,10 @@ impl Scoring {
                 format!("[{} or more, any], the targets first", pattern.rows()),
             ));
         }
+        let x = Operand::node_rows("attention: x", x, pattern.columns(), target.rows * target.width)?;
         Ok(Self {
             pattern: pattern.clone(),
-            x: Operand::matrix("attention: x", x, pattern.columns(), target.rows * target.width)?,
+            x: if target.width < NARROWEST_BF16_HEAD { x.in_precision(Precision::F32)? } else { x },
             vectors: [target, source],
             negative_slope: scoring.negative_slope,
             edge_bias: scoring
@@ -85,6 +97,7 @@ pub fn attention(
     on_device!(scoring.x, {
         let (result, weighed) = body::forward(&scoring, addend.as_ref())?;
         record(result, &inputs, move |gradient: &Operand, wanted: &[bool]| {
+            let _timer = Timer::start(module_path!(), "backward", gradient.width);
             let mut gradients = body::backward(&scoring, &weighed, gradient, wanted[3])?;
             gradients.push(addend_gradient.from(gradient, wanted[4])?);
             Ok(gradients)

@@ -4,6 +4,7 @@ use candle_core::backend::BackendStorage;
 use candle_core::{DType, Layout, Result, Storage, Tensor};
 
 use crate::Error;
+use crate::Precision;
 use crate::gradient::Fresh;
 use crate::operand::Operand;
 use crate::ops::rows::cuda::{add_to, resize};
@@ -15,7 +16,12 @@ pub fn product(x: &Operand, weight: &Operand, addend: Option<&Operand>) -> Resul
 }
 
 /// gradient · weightᵀ, plus what other ops have given the input so far.
-pub fn input_gradient(gradient: &Operand, weight: &Operand, partial: Option<Fresh>) -> Result<Fresh> {
+pub fn input_gradient(
+    gradient: &Operand,
+    weight: &Operand,
+    _: Precision,
+    partial: Option<Fresh>,
+) -> Result<Fresh> {
     let mut result = multiply(Factor::plain(gradient), Factor::transposed(weight))?;
     partial.map(|partial| add_to(&mut result, &partial.into())).transpose()?;
     Ok(result)

@@ -2,7 +2,8 @@ use std::ops::Range;
 
 use candle_core::Result;
 
-use crate::cpu::{Chunks, Matrix, fresh, read, vectorised};
+use crate::Precision;
+use crate::cpu::{Chunks, Stored, fresh, read, vectorised};
 use crate::gradient::Fresh;
 use crate::operand::Operand;
 
@@ -23,44 +24,44 @@ pub fn add_rows(totals: &mut [f32], values: &[f32]) {
 }
 
 pub fn column_sums(x: &Operand) -> Result<Fresh> {
-    read!(x);
-    let sums = Chunks::dense(x.height(), x.width).sum(x.width, |rows| {
-        let mut sums = vec![0.0; x.width];
-        vectorised!(|_| add_rows(&mut sums, x.rows(rows).values));
+    read!(stored x);
+    let sums = Chunks::dense(x.height(), x.width()).sum(x.width(), |rows| {
+        let (mut sums, values) = (vec![0.0; x.width()], x.rows(rows).widened());
+        vectorised!(|_| add_rows(&mut sums, &values));
         sums
     });
-    Ok(fresh(sums, x.width))
+    Ok(fresh(sums, x.width()))
 }
 
 /// total += part.
 pub fn add_to(total: &mut Fresh, part: &Operand) -> Result<()> {
-    read!(part);
-    Chunks::dense(total.rows, part.width).update(total.values_mut(), part.width, |rows, total| {
-        vectorised!(|_| add_scaled(total, 1.0, part.rows(rows).values))
+    read!(stored part);
+    Chunks::dense(total.rows, part.width()).update(total, |rows, total| {
+        let part = part.rows(rows).widened();
+        vectorised!(|_| add_scaled(total, 1.0, &part))
     });
     Ok(())
 }
 
 pub fn blend(coefficients: &[f32], terms: &[Operand]) -> Result<Fresh> {
-    with_matrices(terms, |terms| {
-        let width = terms[0].width;
-        let values = Chunks::dense(terms[0].height(), width).fill(width, |rows, out| {
+    with_matrices(terms, |terms, precision| {
+        let width = terms[0].width();
+        Chunks::dense(terms[0].height(), width).fill_in(precision, width, |rows, out| {
             for (&coefficient, term) in coefficients.iter().zip(terms) {
-                vectorised!(|_| add_scaled(out, coefficient, term.rows(rows.clone()).values));
+                let term = term.rows(rows.clone()).widened();
+                vectorised!(|_| add_scaled(out, coefficient, &term));
             }
-        });
-        fresh(values, width)
+        })
     })
 }
 
 /// `x` cut to `height` rows, or padded with zeros.
 pub fn resize(x: &Operand, height: usize) -> Result<Fresh> {
-    read!(x);
-    let values = Chunks::dense(height, x.width).fill(x.width, |rows, out| {
-        let kept = x.rows(rows.start.min(x.height())..rows.end.min(x.height())).values;
-        out[..kept.len()].copy_from_slice(kept);
-    });
-    Ok(fresh(values, x.width))
+    read!(stored x);
+    Ok(Chunks::dense(height, x.width()).fill_in(x.precision(), x.width(), |rows, out| {
+        let kept = x.rows(rows.start.min(x.height())..rows.end.min(x.height()));
+        kept.copy_to(&mut out[..kept.height() * x.width()]);
+    }))
 }
 
 pub fn select(x: &Operand, listed: &[u32]) -> Result<Fresh> {
@@ -88,32 +89,36 @@ pub fn scatter(x: &Operand, listed: &[u32], height: usize) -> Result<Fresh> {
 }
 
 pub fn concat(parts: &[Operand]) -> Result<Fresh> {
-    with_matrices(parts, |parts| {
-        let width = parts.iter().map(|part| part.width).sum();
-        let values = Chunks::dense(parts[0].height(), width).fill(width, |rows, out| {
-            for (row, out) in rows.zip(out.chunks_exact_mut(width)) {
-                let mut start = 0;
-                for part in parts {
-                    out[start..][..part.width].copy_from_slice(part.row(row));
-                    start += part.width;
+    with_matrices(parts, |parts, precision| {
+        let width = parts.iter().map(|part| part.width()).sum();
+        Chunks::dense(parts[0].height(), width).fill_in(precision, width, |rows, out| {
+            let mut start = 0;
+            for part in parts {
+                let values = part.rows(rows.clone()).widened();
+                for (out, row) in out.chunks_exact_mut(width).zip(values.chunks_exact(part.width())) {
+                    out[start..][..row.len()].copy_from_slice(row);
                 }
+                start += part.width();
             }
-        });
-        fresh(values, width)
+        })
     })
 }
 
 pub fn columns(x: &Operand, columns: Range<usize>) -> Result<Fresh> {
-    read!(x);
-    let values = Chunks::dense(x.height(), columns.len()).fill(columns.len(), |rows, out| {
+    read!(stored x);
+    Ok(Chunks::dense(x.height(), columns.len()).fill_in(x.precision(), columns.len(), |rows, out| {
         for (row, out) in rows.zip(out.chunks_exact_mut(columns.len())) {
-            out.copy_from_slice(&x.row(row)[columns.clone()]);
+            x.part_of_row(row, columns.clone()).copy_to(out);
         }
-    });
-    Ok(fresh(values, columns.len()))
+    }))
 }
 
-fn with_matrices(operands: &[Operand], body: impl FnOnce(&[Matrix]) -> Fresh) -> Result<Fresh> {
+/// `body` also gets the precision of a result: bf16 if any operand is.
+fn with_matrices(operands: &[Operand], body: impl FnOnce(&[Stored], Precision) -> Fresh) -> Result<Fresh> {
     let readings = operands.iter().map(Operand::read).collect::<Result<Vec<_>>>()?;
-    Ok(body(&readings.iter().map(|reading| reading.matrix()).collect::<Vec<_>>()))
+    let precision = operands.iter().map(Operand::precision).find(|&own| own == Precision::Bf16);
+    Ok(body(
+        &readings.iter().map(|reading| reading.stored()).collect::<Vec<_>>(),
+        precision.unwrap_or_default(),
+    ))
 }

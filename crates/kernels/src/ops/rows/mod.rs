@@ -18,10 +18,10 @@ use crate::operand::{ANY, Operand, wrong_shape};
 /// Σ coefficient · matrix, for matrices of one shape.
 pub fn blend(terms: &[(f32, &Tensor)]) -> Result<Tensor> {
     let name = "blend: each term";
-    let first = Operand::matrix(name, terms.first().ok_or_else(|| nothing_to("blend"))?.1, ANY, ANY)?;
+    let first = Operand::node_rows(name, terms.first().ok_or_else(|| nothing_to("blend"))?.1, ANY, ANY)?;
     let operands = terms
         .iter()
-        .map(|term| Operand::matrix(name, term.1, first.rows, first.width))
+        .map(|term| Operand::node_rows(name, term.1, first.rows, first.width))
         .collect::<Result<Vec<_>>>()?;
     let (coefficients, inputs): (Vec<f32>, Vec<_>) =
         terms.iter().map(|&(coefficient, term)| (coefficient, Some(term))).unzip();
@@ -46,7 +46,7 @@ pub fn blend(terms: &[(f32, &Tensor)]) -> Result<Tensor> {
 /// The first `rows` rows of `x`.
 pub fn first_rows(x: &Tensor, rows: usize) -> Result<Tensor> {
     let name = "first_rows: x";
-    let whole = Operand::matrix(name, x, ANY, ANY)?;
+    let whole = Operand::node_rows(name, x, ANY, ANY)?;
     let all_rows = whole.rows;
     if rows > all_rows {
         return Err(wrong_shape(name, x, format!("[{rows} or more, any]")));
@@ -89,9 +89,10 @@ pub fn select_rows(x: &Tensor, rows: &[u32]) -> Result<Tensor> {
 /// Matrices of one height, side by side.
 pub fn concat_columns(parts: &[&Tensor]) -> Result<Tensor> {
     let name = "concat_columns: each part";
-    let rows = Operand::matrix(name, parts.first().ok_or_else(|| nothing_to("concatenate"))?, ANY, ANY)?.rows;
+    let rows =
+        Operand::node_rows(name, parts.first().ok_or_else(|| nothing_to("concatenate"))?, ANY, ANY)?.rows;
     let operands =
-        parts.iter().map(|part| Operand::matrix(name, part, rows, ANY)).collect::<Result<Vec<_>>>()?;
+        parts.iter().map(|part| Operand::node_rows(name, part, rows, ANY)).collect::<Result<Vec<_>>>()?;
     let widths: Vec<usize> = operands.iter().map(|part| part.width).collect();
     let inputs: Vec<_> = parts.iter().copied().map(Some).collect();
     record(

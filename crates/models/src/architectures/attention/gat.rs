@@ -1,5 +1,5 @@
 use candle_nn::VarBuilder;
-use nodewise_kernels::Activation;
+use nodewise_kernels::{Activation, Attention};
 use nodewise_layers::{GatConv, GatSettings, NormKind};
 
 use crate::model::stack::stack_settings;
@@ -68,6 +68,10 @@ impl Architecture for Gat {
 
     fn hops(&self) -> Option<usize> {
         self.norm.reach(self.layers)
+    }
+
+    fn bf16_width(&self) -> Option<usize> {
+        Some(Attention::bf16_width(self.heads, self.width))
     }
 
     fn trains_on_every_node(&self) -> bool {

@@ -1,6 +1,6 @@
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
-use nodewise_kernels::blend;
+use nodewise_kernels::{Attention, blend};
 use nodewise_layers::{Block, EdgeAttention, GatConv, GcnConv, GraphLayer, NodeRows, Pass};
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +46,10 @@ impl Architecture for GcnMm {
 
     fn hops(&self) -> Option<usize> {
         Some(2)
+    }
+
+    fn bf16_width(&self) -> Option<usize> {
+        Some(Attention::bf16_width(self.heads, self.width))
     }
 
     fn training(&self) -> Training {

@@ -43,4 +43,8 @@ impl Architecture for Cheb {
     fn hops(&self) -> Option<usize> {
         Some(self.layers.saturating_mul(self.order))
     }
+
+    fn bf16_width(&self) -> Option<usize> {
+        Some(self.width)
+    }
 }

@@ -49,6 +49,10 @@ impl Architecture for Mlp {
         self.norm.reach(0)
     }
 
+    fn bf16_width(&self) -> Option<usize> {
+        Some(if self.layers > 1 { self.width } else { 0 })
+    }
+
     fn trains_on_every_node(&self) -> bool {
         self.norm.trains_on_every_node()
     }

@@ -45,6 +45,10 @@ impl Architecture for Sage {
         self.norm.reach(self.layers).filter(|_| self.aggregator != Aggregator::Lstm)
     }
 
+    fn bf16_width(&self) -> Option<usize> {
+        (self.aggregator != Aggregator::Lstm).then_some(self.width)
+    }
+
     fn takes_weights(&self) -> bool {
         matches!(self.aggregator, Aggregator::Mean | Aggregator::Gcn)
     }

@@ -68,6 +68,10 @@ impl Architecture for Gcnii {
         Some(self.layers)
     }
 
+    fn bf16_width(&self) -> Option<usize> {
+        Some(self.width)
+    }
+
     fn training(&self) -> Training {
         Training { epochs: 1500, patience: Some(100), monitor: crate::Monitor::Loss, ..Training::default() }
     }

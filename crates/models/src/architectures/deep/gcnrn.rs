@@ -73,6 +73,10 @@ impl Architecture for Gcnrn {
         self.norm.reach(self.layers)
     }
 
+    fn bf16_width(&self) -> Option<usize> {
+        Some(self.width)
+    }
+
     fn trains_on_every_node(&self) -> bool {
         self.norm.trains_on_every_node()
     }

@@ -58,6 +58,10 @@ impl Architecture for Appnp {
         Some(self.steps)
     }
 
+    fn bf16_width(&self) -> Option<usize> {
+        Some(self.width)
+    }
+
     fn training(&self) -> Training {
         Training { epochs: 1000, patience: Some(100), ..Training::default() }
     }

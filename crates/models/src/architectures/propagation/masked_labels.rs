@@ -4,7 +4,7 @@ use std::sync::Arc;
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use ndarray::Array2;
-use nodewise_kernels::{Activation, Dropout, select_rows};
+use nodewise_kernels::{Activation, Dropout, Precision, select_rows};
 use nodewise_layers::{Linear, NodeRows, NormKind, NormLayer, Pass};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
@@ -86,6 +86,10 @@ impl Architecture for MaskedLabels {
         self.network.hops()
     }
 
+    fn bf16_width(&self) -> Option<usize> {
+        self.network.bf16_width()
+    }
+
     fn trains_on_every_node(&self) -> bool {
         true
     }
@@ -132,6 +136,7 @@ impl Network {
     fn with_labels(&self, input: &Input, embedded: &Tensor, marks: Array2<f32>) -> Result<Input> {
         let features = match &self.labels {
             Some(labels) => NodeRows::from(to_tensor(marks, embedded.device())?)
+                .in_precision(Precision::of(embedded))
                 .project(labels.weight(), Some(embedded))?,
             None => embedded.clone(),
         };
