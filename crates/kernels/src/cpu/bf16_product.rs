@@ -4,12 +4,12 @@
 //! operand has those side by side already; a right operand is packed into [`Panels`].
 
 use std::arch::x86_64::{
-    __m512, __m512bh, _mm512_add_ps, _mm512_dpbf16_ps, _mm512_mask_storeu_ps, _mm512_maskz_loadu_ps,
+    __m512, __m512bh, _mm512_add_ps, _mm512_cvtne2ps_pbh, _mm512_dpbf16_ps, _mm512_mask_storeu_ps, _mm512_maskz_loadu_ps,
     _mm512_set1_epi32, _mm512_setzero_ps,
 };
 use std::array::from_fn;
 use std::borrow::Cow;
-use std::mem::transmute;
+use std::mem::{MaybeUninit, transmute};
 
 use half::bf16;
 
@@ -134,6 +134,30 @@ impl Panels {
             }
         }
     }
+}
+
+/// Rounds as many whole vectors as the CPU's own instruction can, and gives back the rest.
+pub(super) fn round_vectors<'a, 'b>(
+    values: &'a [f32],
+    out: &'b mut [MaybeUninit<bf16>],
+) -> (&'a [f32], &'b mut [MaybeUninit<bf16>]) {
+    #[target_feature(enable = "avx512f,avx512bf16")]
+    fn round(values: &[[f32; PANEL]], out: &mut [[MaybeUninit<bf16>; PANEL]]) {
+        for (&values, out) in values.iter().zip(out) {
+            let [first, second]: [__m512; 2] = bytemuck::cast(values);
+            // SAFETY: the vector is as many bf16 values.
+            *out = unsafe { transmute::<__m512bh, [MaybeUninit<bf16>; PANEL]>(_mm512_cvtne2ps_pbh(second, first)) };
+        }
+    }
+
+    assert_eq!(values.len(), out.len());
+    if !multiplies_bf16() {
+        return (values, out);
+    }
+    let ((vectors, rest), (out, out_rest)) = (values.as_chunks(), out.as_chunks_mut());
+    // SAFETY: the CPU has the instructions.
+    unsafe { round(vectors, out) };
+    (rest, out_rest)
 }
 
 /// The pairs of two rows of up to [`PANEL`] values.

@@ -8,9 +8,9 @@ use half::bf16;
 use nodewise_graph::Pattern;
 use rayon::prelude::*;
 
-use super::memory::{allocate, fresh, read};
-use super::stored::{convert, round};
-use super::{Matrix, Stored};
+use super::memory::{allocate, fresh};
+use super::stored::round_over;
+use super::{Piece, Window};
 use crate::Precision;
 use crate::gradient::{Fresh, Gradient};
 
@@ -88,35 +88,37 @@ impl Chunks {
         let initialise = |rows, piece: &mut [MaybeUninit<bf16>]| {
             let mut wide = vec![0.0; piece.len()];
             let returned = body(rows, &mut wide);
-            convert(&wide, piece, |value| MaybeUninit::new(round(value)));
+            round_over(&wide, piece);
             returned
         };
-        // SAFETY: `convert` writes every element.
+        // SAFETY: `round_over` writes every element.
         let (values, returned) = unsafe { self.initialised(length, initialise) };
-        (
-            Fresh { rows: values.len() / width, width, storage: Storage::Cpu(CpuStorage::BF16(values)) },
-            returned,
-        )
+        (fresh_bf16(values, width), returned)
+    }
+
+    /// As [`Self::fill_in`], for a `body` that works through its piece in short spans.
+    pub fn fill_by_spans(&self, precision: Precision, width: usize, body: impl Fn(Range<usize>, Piece) + Sync) -> Fresh {
+        let length = |rows: &Range<usize>| rows.len() * width;
+        match precision {
+            Precision::F32 => fresh(self.fill_pieces(length, |rows, out| body(rows, Piece::F32(out))).0, width),
+            Precision::Bf16 => {
+                let (values, _) = self.fill_pieces(length, |rows, out| body(rows, Piece::Bf16(out, Window::default())));
+                fresh_bf16(values, width)
+            }
+        }
     }
 
     /// Gives `body` each range and its rows of an existing matrix, and collects what it returns.
-    pub fn update<T: Send>(
-        &self,
-        matrix: &mut Fresh,
-        body: impl Fn(Range<usize>, &mut [f32]) -> T + Sync,
-    ) -> Vec<T> {
+    pub fn update<T: Send>(&self, matrix: &mut Fresh, body: impl Fn(Range<usize>, Piece) -> T + Sync) -> Vec<T> {
         let width = matrix.width;
         let length = |rows: &Range<usize>| rows.len() * width;
         match &mut matrix.storage {
             Storage::Cpu(CpuStorage::F32(values)) => {
-                run(self.cut(values, length), |(rows, piece)| body(rows, piece))
+                run(self.cut(values, length), |(rows, piece)| body(rows, Piece::F32(piece)))
             }
-            Storage::Cpu(CpuStorage::BF16(values)) => run(self.cut(values, length), |(rows, piece)| {
-                let mut wide = Stored::Bf16(Matrix { values: piece, width }).widened().into_owned();
-                let returned = body(rows, &mut wide);
-                convert(&wide, piece, round);
-                returned
-            }),
+            Storage::Cpu(CpuStorage::BF16(values)) => {
+                run(self.cut(values, length), |(rows, piece)| body(rows, Piece::Bf16(piece, Window::default())))
+            }
             _ => unreachable!("a CPU body made it"),
         }
     }
@@ -138,21 +140,14 @@ impl Chunks {
     pub fn rewrite<T: Send>(
         &self,
         gradient: Gradient,
-        body: impl Fn(Range<usize>, &mut [f32]) -> T + Sync,
+        body: impl Fn(Range<usize>, Piece) -> T + Sync,
     ) -> Result<(Fresh, Vec<T>)> {
-        match gradient {
-            Gradient::Fresh(mut own) => {
-                let returned = self.update(&mut own, body);
-                Ok((own, returned))
-            }
-            Gradient::Shared(shared) => {
-                read!(stored shared);
-                Ok(self.fill_collecting(shared.precision(), shared.width(), |rows, out| {
-                    shared.rows(rows.clone()).copy_to(out);
-                    body(rows, out)
-                }))
-            }
-        }
+        let mut own = match gradient {
+            Gradient::Fresh(own) => own,
+            Gradient::Shared(shared) => shared.converted(shared.precision())?,
+        };
+        let returned = self.update(&mut own, body);
+        Ok((own, returned))
     }
 
     /// As [`Self::update`], for a matrix with a row per entry.
@@ -191,14 +186,14 @@ impl Chunks {
         parts.into_iter().reduce(add).unwrap_or_else(|| vec![T::default(); length])
     }
 
-    fn fill_pieces<T: Send>(
+    fn fill_pieces<V: Copy + Default + Send, T: Send>(
         &self,
         length: impl Fn(&Range<usize>) -> usize,
-        body: impl Fn(Range<usize>, &mut [f32]) -> T + Sync,
-    ) -> (Vec<f32>, Vec<T>) {
+        body: impl Fn(Range<usize>, &mut [V]) -> T + Sync,
+    ) -> (Vec<V>, Vec<T>) {
         // Each task zeroes its own piece, which spreads the page faults and leaves the piece in cache.
-        let initialise = |rows, piece: &mut [MaybeUninit<f32>]| {
-            piece.fill(MaybeUninit::new(0.0));
+        let initialise = |rows, piece: &mut [MaybeUninit<V>]| {
+            piece.fill(MaybeUninit::new(V::default()));
             // SAFETY: the line above initialised every element.
             body(rows, unsafe { piece.assume_init_mut() })
         };
@@ -236,6 +231,10 @@ impl Chunks {
         };
         self.0.iter().map(next).collect()
     }
+}
+
+fn fresh_bf16(values: Vec<bf16>, width: usize) -> Fresh {
+    Fresh { rows: values.len() / width, width, storage: Storage::Cpu(CpuStorage::BF16(values)) }
 }
 
 /// The entries of some `rows`.

@@ -9,8 +9,11 @@ use pulp::Simd;
 use super::tile::{Element, Tile};
 use super::{Matrix, Stored, entries_of, vectorised};
 
-/// How many entries ahead a row is asked for, so that it has arrived when it is needed.
-const PREFETCH_DISTANCE: usize = 8;
+/// How far ahead rows are asked for, so that they have arrived when they are needed. That many fill a third of the
+/// first-level cache.
+const PREFETCH_BYTES: usize = 16 << 10;
+/// The limits of that distance, in entries.
+const PREFETCH_ENTRIES: (usize, usize) = (16, 96);
 /// A matrix of fewer values stays in cache, where prefetching only costs.
 const PREFETCH_FROM: usize = 1 << 20;
 
@@ -152,7 +155,8 @@ impl<'a, E: Element> Gather<'a, E> {
         let (heads, length) = (weights.width, width.min(VECTORS * S::F32_LANES));
         assert!(HEADS <= heads);
         let tile = Tile::<S, HEADS, VECTORS>::new(simd, width);
-        let prefetches = HEADS * VECTORS > 1 && x.values.len() >= PREFETCH_FROM;
+        let prefetches = x.values.len() >= PREFETCH_FROM;
+        let distance = (PREFETCH_BYTES / (HEADS * length * size_of::<E>())).clamp(PREFETCH_ENTRIES.0, PREFETCH_ENTRIES.1);
         if const { !DOTS && HEADS == 1 && VECTORS <= S::REGISTER_COUNT / 8 }
             && !prefetches
             && length == x.width
@@ -177,7 +181,7 @@ impl<'a, E: Element> Gather<'a, E> {
                     }
                     let sources = x.values.as_ptr().wrapping_add(start);
                     for entry in span[0]..span[1] {
-                        if prefetches && let Some(&later) = indices.get(entry + PREFETCH_DISTANCE) {
+                        if prefetches && let Some(&later) = indices.get(entry + distance) {
                             tile.prefetch(sources.wrapping_add(later as usize * x.width));
                         }
                         let cell = (entry - offsets[0]) * heads + head;

@@ -12,13 +12,20 @@ use crate::timer::Timer;
 use crate::{Error, Precision};
 
 /// A borrowed row-major matrix.
-#[derive(Clone, Copy)]
 pub(crate) struct Matrix<'a, T = f32> {
     pub values: &'a [T],
     pub width: usize,
 }
 
-impl<'a, T: Copy> Matrix<'a, T> {
+impl<T> Clone for Matrix<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Matrix<'_, T> {}
+
+impl<'a, T> Matrix<'a, T> {
     #[inline(always)]
     pub fn height(self) -> usize {
         self.values.len() / self.width
@@ -34,9 +41,18 @@ impl<'a, T: Copy> Matrix<'a, T> {
         Self { values: &self.values[rows.start * self.width..rows.end * self.width], ..self }
     }
 
+    /// Asks for the start of the row that `listed` names some way after `position`, for a loop over narrow rows.
+    #[inline(always)]
+    pub fn prefetch_after(self, listed: &[u32], position: usize) {
+        const DISTANCE: usize = 64;
+        if let Some(&row) = listed.get(position + DISTANCE) {
+            prefetch(self.values.as_ptr().wrapping_add(row as usize * self.width));
+        }
+    }
+
     /// `N` values of one row, from `column` on.
     #[inline(always)]
-    pub fn group<const N: usize>(self, row: usize, column: usize) -> [T; N] {
+    pub fn group<const N: usize>(self, row: usize, column: usize) -> [T; N] where T: Copy {
         let values = &self.values[row * self.width + column..][..N];
         std::array::from_fn(
             #[inline(always)]
@@ -133,6 +149,17 @@ pub(crate) fn write(tensor: &Tensor, change: impl FnOnce(&mut [f32]) -> Result<(
     }
 
     tensor.inplace_op1(&Write(Cell::new(Some(change))))
+}
+
+/// Asks for the cache line at any address.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(super) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that cannot fault, and every x86-64 CPU has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast())
+    };
 }
 
 /// An empty vector with room for `count` values.

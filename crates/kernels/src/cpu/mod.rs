@@ -12,6 +12,7 @@ mod product;
 mod stored;
 mod tile;
 mod vector_path;
+mod window;
 
 pub(crate) use chunks::{Chunks, entries_of};
 pub(crate) use gather::{weighted_sums, weighted_sums_and_dots};
@@ -20,5 +21,6 @@ pub(crate) use math::{exp, ln_1p, sigmoid};
 pub(crate) use memory::{Matrix, fresh, read, write};
 pub(crate) use product::{Factor, transposed, transposed_product};
 pub(crate) use stored::Stored;
+pub(crate) use window::{Piece, Window};
 pub use vector_path::VectorPath;
 pub(crate) use vector_path::{current_arch, multiplies_bf16, once, vectorised};

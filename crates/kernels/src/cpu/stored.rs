@@ -38,6 +38,7 @@ impl<'a> Stored<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn rows(self, rows: Range<usize>) -> Self {
         match self {
             Self::F32(matrix) => Self::F32(matrix.rows(rows)),
@@ -58,7 +59,10 @@ impl<'a> Stored<'a> {
     pub fn widened(self) -> Cow<'a, [f32]> {
         match self {
             Self::F32(matrix) => matrix.values.into(),
-            Self::Bf16(matrix) => converted(matrix.values, widen).into(),
+            // SAFETY: `convert` writes every element.
+            Self::Bf16(Matrix { values, .. }) => unsafe {
+                initialised(values.len(), |out| convert(values, out, |value| MaybeUninit::new(widen(value)))).into()
+            },
         }
     }
 
@@ -66,7 +70,8 @@ impl<'a> Stored<'a> {
     #[cfg(target_arch = "x86_64")]
     pub fn rounded(self) -> Cow<'a, [bf16]> {
         match self {
-            Self::F32(matrix) => converted(matrix.values, round).into(),
+            // SAFETY: `round_over` writes every element.
+            Self::F32(Matrix { values, .. }) => unsafe { initialised(values.len(), |out| round_over(values, out)).into() },
             Self::Bf16(matrix) => matrix.values.into(),
         }
     }
@@ -92,26 +97,43 @@ pub(super) fn widen(value: bf16) -> f32 {
     f32::from_bits(u32::from(value.to_bits()) << 16)
 }
 
-/// To the nearest, and ties to even. Unlike `bf16::from_f32`, it has no branch, so loops over it vectorise well.
-#[inline(always)]
-pub(super) fn round(value: f32) -> bf16 {
-    let bits = value.to_bits();
-    let rounded = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
-    bf16::from_bits((if value.is_nan() { f32::NAN.to_bits() } else { rounded } >> 16) as u16)
+/// Sets each of `out` to the nearest bf16, and ties to even.
+pub(super) fn round_into(values: &[f32], out: &mut [bf16]) {
+    // SAFETY: the two types have one layout, and only valid values are written.
+    round_over(values, unsafe { &mut *(std::ptr::from_mut(out) as *mut [MaybeUninit<bf16>]) });
+}
+
+/// As [`round_into`], where `out` need not be initialised.
+pub(super) fn round_over(values: &[f32], out: &mut [MaybeUninit<bf16>]) {
+    #[cfg(target_arch = "x86_64")]
+    let (values, out) = super::bf16_product::round_vectors(values, out);
+    // Unlike `bf16::from_f32`, this has no branch, so the loop vectorises well.
+    convert(values, out, |value| {
+        let bits = value.to_bits();
+        let rounded = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
+        MaybeUninit::new(bf16::from_bits((if value.is_nan() { f32::NAN.to_bits() } else { rounded } >> 16) as u16))
+    });
 }
 
 /// Sets each of `out` to `each` of its value.
-pub(super) fn convert<A: Copy, B>(values: &[A], out: &mut [B], each: impl Fn(A) -> B) {
+fn convert<A: Copy, B>(values: &[A], out: &mut [B], each: impl Fn(A) -> B) {
     assert_eq!(values.len(), out.len());
+    if values.is_empty() {
+        return;
+    }
     vectorised!(|_| for (out, &value) in out.iter_mut().zip(values) {
         *out = each(value);
     })
 }
 
-fn converted<A: Copy, B>(values: &[A], each: impl Fn(A) -> B) -> Vec<B> {
-    let mut out = Vec::with_capacity(values.len());
-    convert(values, &mut out.spare_capacity_mut()[..values.len()], |value| MaybeUninit::new(each(value)));
-    // SAFETY: `convert` has written that many values.
-    unsafe { out.set_len(values.len()) };
+/// A vector of `count` values.
+///
+/// # Safety
+/// `initialise` must write every one.
+unsafe fn initialised<T>(count: usize, initialise: impl FnOnce(&mut [MaybeUninit<T>])) -> Vec<T> {
+    let mut out = Vec::with_capacity(count);
+    initialise(&mut out.spare_capacity_mut()[..count]);
+    // SAFETY: passed on to the caller.
+    unsafe { out.set_len(count) };
     out
 }

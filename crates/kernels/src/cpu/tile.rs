@@ -4,6 +4,7 @@ use half::bf16;
 use pulp::Simd;
 
 use super::lanes::Partial;
+use super::memory::prefetch;
 use super::stored::widen;
 
 /// A stored value that can be read into float32 lanes.
@@ -196,15 +197,13 @@ impl<S: Simd, const HEADS: usize, const VECTORS: usize> Tile<S, HEADS, VECTORS> 
     }
 
     #[inline(always)]
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
     pub fn prefetch<E>(&self, start: *const E) {
-        #[cfg(target_arch = "x86_64")]
         for head in 0..HEADS {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            for vector in (0..VECTORS).step_by(64 / size_of::<E>() / S::F32_LANES) {
-                // SAFETY: a prefetch is a hint that cannot fault, and every x86-64 CPU has it.
-                unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(self.offset(head, vector)).cast()) };
+            for vector in (0..VECTORS).step_by((64 / size_of::<E>() / S::F32_LANES).max(1)) {
+                prefetch(start.wrapping_add(self.offset(head, vector)));
             }
         }
+        // A row need not start with a cache line, so its end may lie in one more.
+        prefetch(start.wrapping_add((HEADS - 1) * self.width + self.last + self.narrow.count - 1));
     }
 }

@@ -1,18 +1,16 @@
-use std::ops::Range;
-
 use candle_core::{Result, Tensor};
 use pulp::Simd;
 
 use super::{Activation, EPSILON, MOMENTUM, Stages, Standardise, Statistics};
 use crate::Dropout;
 use crate::autograd::Gradients;
-use crate::cpu::{Chunks, dot, exp, fresh, read, sigmoid, sum, vectorised, write};
+use crate::cpu::{Chunks, Piece, Stored, Window, dot, exp, fresh, read, sigmoid, sum, vectorised, write};
 use crate::gradient::{Fresh, Gradient};
 use crate::operand::Operand;
 use crate::ops::rows::cpu::add_rows;
 
 /// About how many values one loop takes through all the stages. It runs across rows, so narrow ones cost no more.
-const TILE: usize = 512;
+const TILE: usize = Window::SPAN;
 
 /// Compiles `body` for each activation, with its function and its slope under the given names.
 macro_rules! with_activation {
@@ -49,24 +47,26 @@ macro_rules! with_activation {
 pub fn forward(stages: &Stages) -> Result<Fresh> {
     let (x, norm, dropout) = (&stages.x, Affine::of(stages)?, stages.dropout);
     read!(stored x);
-    Ok(Chunks::dense(x.height(), x.width()).fill_in(x.precision(), x.width(), |rows, out| {
-        let (first, x) = (rows.start * x.width(), &*x.rows(rows).widened());
-        vectorised!(|simd| match &norm {
-            None => with_activation!(stages.activation, |function, _| {
-                write_dropped(
-                    out,
-                    first,
-                    dropout,
-                    x,
-                    #[inline(always)]
-                    |_, x, _| function(x),
-                )
-            }),
-            Some(norm) => {
-                let mut own = OwnStatistics::default();
-                for span in tiles(out.len(), norm.scale.len()) {
-                    let (x, columns) = (own.of(simd, norm, &x[span.clone()]), norm.columns(span.len()));
-                    let (first, out) = (first + span.start, &mut out[span]);
+    Ok(Chunks::dense(x.height(), x.width()).fill_by_spans(x.precision(), x.width(), |rows, mut out| {
+        let (first, x) = (rows.start * x.width(), x.rows(rows));
+        let (mut window, mut own) = (Window::default(), OwnStatistics::default());
+        let length = norm.as_ref().map_or(TILE, |norm| norm.scale.len());
+        vectorised!(|simd| for span in Window::spans(out.len(), length) {
+            let (first, x, out) = (first + span.start, window.read(x, span.clone()), &mut *out.open(span));
+            match &norm {
+                None => with_activation!(stages.activation, |function, _| {
+                    write_dropped(
+                        out,
+                        first,
+                        dropout,
+                        x,
+                        #[inline(always)]
+                        |_, x, _| function(x),
+                    )
+                }),
+                Some(norm) => {
+                    let x = own.of(simd, norm, x);
+                    let columns = norm.columns(x.len());
                     with_activation!(stages.activation, |function, _| {
                         write_dropped(
                             out,
@@ -89,24 +89,27 @@ pub fn backward(stages: &Stages, gradient: Gradient) -> Result<Gradients> {
     read!(stored x);
     let (chunks, width) = (Chunks::dense(x.height(), x.width()), x.width());
     let Some(norm) = Affine::of(stages)? else {
-        let (to_x, _) = chunks.rewrite(gradient, |rows, passed| {
-            let (first, x) = (rows.start * width, &*x.rows(rows).widened());
-            vectorised!(|_| with_activation!(stages.activation, |_, slope| {
-                write_dropped(
-                    passed,
-                    first,
-                    dropout,
-                    x,
-                    #[inline(always)]
-                    |_, x, given| given * slope(x),
-                )
-            }))
+        let (to_x, _) = chunks.rewrite(gradient, |rows, mut passed| {
+            let (first, x, mut window) = (rows.start * width, x.rows(rows), Window::default());
+            vectorised!(|_| for span in Window::spans(passed.len(), TILE) {
+                let (first, x, passed) = (first + span.start, window.read(x, span.clone()), &mut *passed.open(span));
+                with_activation!(stages.activation, |_, slope| {
+                    write_dropped(
+                        passed,
+                        first,
+                        dropout,
+                        x,
+                        #[inline(always)]
+                        |_, x, given| given * slope(x),
+                    )
+                })
+            })
         })?;
         return Ok(vec![Some(to_x.into())]);
     };
 
     let (mut to_x, parts) = chunks.rewrite(gradient, |rows, passed| {
-        norm.pass_back(stages, rows.start * width, &x.rows(rows).widened(), passed)
+        norm.pass_back(stages, rows.start * width, x.rows(rows), passed)
     })?;
     let mut to_scale = Chunks::total(2 * width, parts);
     let to_shift = to_scale.split_off(width);
@@ -114,12 +117,13 @@ pub fn backward(stages: &Stages, gradient: Gradient) -> Result<Gradients> {
         // Each value has moved its column's mean and variance, by an amount that needs the sums over all rows.
         let share = if norm.from_rows { (x.height() as f32).recip() } else { 0.0 };
         let [along, mean] = [&to_scale, &to_shift].map(|totals| totals.repeat(norm.scale.len() / width));
-        chunks.update(&mut to_x, |rows, passed| {
-            let x = &*x.rows(rows).widened();
-            vectorised!(|_| for span in tiles(x.len(), norm.scale.len()) {
+        chunks.update(&mut to_x, |rows, mut passed| {
+            let (x, mut window) = (x.rows(rows), Window::default());
+            vectorised!(|_| for span in Window::spans(passed.len(), norm.scale.len()) {
                 let (columns, along, mean) =
                     (norm.columns(span.len()), &along[..span.len()], &mean[..span.len()]);
-                let (x, passed) = (&x[span.clone()], &mut passed[span]);
+                let (x, passed) = (window.read(x, span.clone()), &mut *passed.open(span));
+                let (x, passed) = (&x[..mean.len()], &mut passed[..mean.len()]);
                 for at in 0..x.len() {
                     let moved = share * (mean[at] + columns.standard(at, x[at]) * along[at]);
                     passed[at] = (passed[at] - moved) * columns.scale[at] * columns.factors[at];
@@ -136,14 +140,19 @@ pub fn column_statistics(x: &Operand) -> Result<[Fresh; 2]> {
     read!(stored x);
     // Squares are taken about each chunk's own mean and joined in f64, so a large mean costs no precision.
     let moments = Chunks::dense(x.height(), width).sum(2 * width, |rows| {
-        let (count, values) = (rows.len() as f64, &*x.rows(rows).widened());
+        let (count, x, mut window) = (rows.len() as f64, x.rows(rows), Window::default());
+        let spans = || Window::spans(x.height() * width, TILE.next_multiple_of(width));
         let (mut means, mut squares) = (vec![0.0; width], vec![0.0f32; width]);
         vectorised!(|_| {
-            add_rows(&mut means, values);
+            for span in spans() {
+                add_rows(&mut means, window.read(x, span));
+            }
             means.iter_mut().for_each(|mean| *mean /= count as f32);
-            for row in values.chunks_exact(width) {
-                for ((square, value), mean) in squares.iter_mut().zip(row).zip(&means) {
-                    *square += (value - mean) * (value - mean);
+            for span in spans() {
+                for row in window.read(x, span).chunks_exact(width) {
+                    for ((square, value), mean) in squares.iter_mut().zip(row).zip(&means) {
+                        *square += (value - mean) * (value - mean);
+                    }
                 }
             }
         });
@@ -177,11 +186,6 @@ pub fn move_toward(running: &Tensor, factor: f32, current: &Operand) -> Result<(
 #[inline(always)]
 fn inlined(function: impl Fn(f32) -> f32) -> impl Fn(f32) -> f32 {
     function
-}
-
-#[inline(always)]
-fn tiles(values: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..values).step_by(length).map(move |first| first..values.min(first + length))
 }
 
 /// Replaces each of `out`, which starts at position `first`, by the dropout of `value(index, x, itself)`.
@@ -265,12 +269,13 @@ impl Affine {
 
     /// Takes the gradient of some rows `x` back to the norm's result, or with layer norm all the way.
     /// Returns their share of the scale's gradient, then of the shift's.
-    fn pass_back(&self, stages: &Stages, first: usize, x: &[f32], passed: &mut [f32]) -> Vec<f32> {
-        let (length, mut own) = (self.scale.len(), OwnStatistics::default());
+    fn pass_back(&self, stages: &Stages, first: usize, x: Stored, mut passed: Piece) -> Vec<f32> {
+        let (length, mut window, mut own) = (self.scale.len(), Window::default(), OwnStatistics::default());
         let (mut to_scale, mut to_shift) = (vec![0.0; length], vec![0.0; length]);
-        vectorised!(|simd| for span in tiles(passed.len(), length) {
-            let (x, columns) = (own.of(simd, self, &x[span.clone()]), self.columns(span.len()));
-            let (first, passed) = (first + span.start, &mut passed[span]);
+        vectorised!(|simd| for span in Window::spans(passed.len(), length) {
+            let x = own.of(simd, self, window.read(x, span.clone()));
+            let columns = self.columns(x.len());
+            let (first, passed) = (first + span.start, &mut *passed.open(span));
             with_activation!(stages.activation, |_, slope| {
                 write_dropped(
                     passed,

@@ -43,7 +43,8 @@ pub fn add_ends(
         let mut at = first;
         for row in rows.clone() {
             let target = targets.group::<N>(row, first);
-            for &source in pattern.row(row) {
+            for (entry, &source) in pattern.span(row).zip(pattern.row(row)) {
+                sources.prefetch_after(pattern.indices(), entry);
                 out[at..][..N].copy_from_slice(&each(
                     target,
                     sources.group(source as usize, first),
@@ -65,6 +66,7 @@ pub fn end_totals(pattern: &Pattern, per_edge: Matrix) -> [Vec<f32>; 2] {
                 for (row, out) in rows.clone().zip(out.chunks_exact_mut(heads)) {
                     let mut total = [0.0; N];
                     for entry in pattern.span(row) {
+                        per_edge.prefetch_after(order.unwrap_or_default(), entry);
                         let entry = order.map_or(entry, |order| order[entry] as usize);
                         total = each(total, per_edge.group(entry, first), |a, b| a + b);
                     }

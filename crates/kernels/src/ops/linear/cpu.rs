@@ -59,7 +59,7 @@ pub fn input_gradient(
     let chunks = factor.chunks(gradient.height());
     let body = |rows, out: &mut [f32]| factor.add_product(out, gradient.rows(rows));
     let Some(mut total) = partial else { return Ok(chunks.fill_in(precision, turned.width, body)) };
-    chunks.update(&mut total, body);
+    chunks.update(&mut total, |rows, total| total.change(|total| body(rows, total)));
     Ok(total)
 }
 

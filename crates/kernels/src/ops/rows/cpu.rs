@@ -3,7 +3,7 @@ use std::ops::Range;
 use candle_core::Result;
 
 use crate::Precision;
-use crate::cpu::{Chunks, Stored, fresh, read, vectorised};
+use crate::cpu::{Chunks, Stored, Window, fresh, read, vectorised};
 use crate::gradient::Fresh;
 use crate::operand::Operand;
 
@@ -26,8 +26,10 @@ pub fn add_rows(totals: &mut [f32], values: &[f32]) {
 pub fn column_sums(x: &Operand) -> Result<Fresh> {
     read!(stored x);
     let sums = Chunks::dense(x.height(), x.width()).sum(x.width(), |rows| {
-        let (mut sums, values) = (vec![0.0; x.width()], x.rows(rows).widened());
-        vectorised!(|_| add_rows(&mut sums, &values));
+        let (mut sums, mut window, width) = (vec![0.0; x.width()], Window::default(), x.width());
+        vectorised!(|_| for span in Window::spans(rows.len() * width, Window::SPAN.next_multiple_of(width)) {
+            add_rows(&mut sums, window.read(x.rows(rows.clone()), span));
+        });
         sums
     });
     Ok(fresh(sums, x.width()))
@@ -36,9 +38,11 @@ pub fn column_sums(x: &Operand) -> Result<Fresh> {
 /// total += part.
 pub fn add_to(total: &mut Fresh, part: &Operand) -> Result<()> {
     read!(stored part);
-    Chunks::dense(total.rows, part.width()).update(total, |rows, total| {
-        let part = part.rows(rows).widened();
-        vectorised!(|_| add_scaled(total, 1.0, &part))
+    Chunks::dense(total.rows, part.width()).update(total, |rows, mut total| {
+        let (part, mut window) = (part.rows(rows), Window::default());
+        vectorised!(|_| for span in Window::spans(total.len(), Window::SPAN) {
+            add_scaled(&mut total.open(span.clone()), 1.0, window.read(part, span));
+        })
     });
     Ok(())
 }
@@ -46,11 +50,14 @@ pub fn add_to(total: &mut Fresh, part: &Operand) -> Result<()> {
 pub fn blend(coefficients: &[f32], terms: &[Operand]) -> Result<Fresh> {
     with_matrices(terms, |terms, precision| {
         let width = terms[0].width();
-        Chunks::dense(terms[0].height(), width).fill_in(precision, width, |rows, out| {
-            for (&coefficient, term) in coefficients.iter().zip(terms) {
-                let term = term.rows(rows.clone()).widened();
-                vectorised!(|_| add_scaled(out, coefficient, &term));
-            }
+        Chunks::dense(terms[0].height(), width).fill_by_spans(precision, width, |rows, mut out| {
+            let mut window = Window::default();
+            vectorised!(|_| for span in Window::spans(out.len(), Window::SPAN) {
+                let mut out = out.open(span.clone());
+                for (&coefficient, term) in coefficients.iter().zip(terms) {
+                    add_scaled(&mut out, coefficient, window.read(term.rows(rows.clone()), span.clone()));
+                }
+            })
         })
     })
 }
