@@ -2,7 +2,8 @@
 
     python bench/products_peer.py FOLDER [--batches N]
 
-It first times a few batches of each way to set up the loader, and takes the fastest. It prints one line of JSON.
+It first times a few batches of each way to set up the loader, with and without autocast, and takes the fastest.
+It prints one line of JSON.
 """
 
 # ruff: noqa: E402 (the environment must be set before PyTorch is imported)
@@ -56,7 +57,7 @@ class Data:
         self.graph = dgl.graph(("csc", (offsets.long(), sources.long(), torch.tensor([]).long()))).formats("csc")
 
 
-def steps(data: Data, fused: bool, workers: int) -> Iterator[dict[str, Any]]:
+def steps(data: Data, fused: bool, workers: int, bf16: bool) -> Iterator[dict[str, Any]]:
     """Trains a new model for an epoch, and yields after each step."""
     torch.manual_seed(0)
     dgl.seed(0)
@@ -67,7 +68,8 @@ def steps(data: Data, fused: bool, workers: int) -> Iterator[dict[str, Any]]:
         data.graph, data.train, sampler, batch_size=BATCH_SIZE, shuffle=True, num_workers=workers
     )
     for inputs, outputs, blocks in loader:
-        logits = model(blocks, data.features.index_select(0, inputs))
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+            logits = model(blocks, data.features.index_select(0, inputs)).float()
         loss = functional.cross_entropy(logits, data.labels.index_select(0, outputs))
         optimiser.zero_grad()
         loss.backward()
@@ -80,12 +82,12 @@ def steps(data: Data, fused: bool, workers: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def trial(data: Data, fused: bool, workers: int) -> float:
+def trial(data: Data, fused: bool, workers: int, bf16: bool) -> float:
     """The mean seconds of a few steps."""
-    ends = [time.perf_counter() for _ in islice(steps(data, fused, workers), WARM_UP_BATCHES + TRIAL_BATCHES)]
+    ends = [time.perf_counter() for _ in islice(steps(data, fused, workers, bf16), WARM_UP_BATCHES + TRIAL_BATCHES)]
     ends = ends[-TRIAL_BATCHES - 1 :]
     seconds = (ends[-1] - ends[0]) / max(len(ends) - 1, 1)
-    print(f"fused={fused}, workers={workers}: {seconds:.3f} s a step", file=sys.stderr, flush=True)
+    print(f"fused={fused}, workers={workers}, bf16={bf16}: {seconds:.3f} s a step", file=sys.stderr, flush=True)
     return seconds
 
 
@@ -99,12 +101,13 @@ def main() -> None:
         data.train = data.train[: args.batches * BATCH_SIZE]
 
     setups = [(True, 0), (False, 0), (True, max(1, torch.get_num_threads() // 2))]
-    fused, workers = min(setups, key=lambda setup: trial(data, *setup))
+    choices = [(*setup, bf16) for setup in setups for bf16 in (False, True)]
+    fused, workers, bf16 = min(choices, key=lambda choice: trial(data, *choice))
     start = time.perf_counter()
-    epoch = list(steps(data, fused, workers))
+    epoch = list(steps(data, fused, workers, bf16))
     result = {
         **epoch[0],
-        "variant": f"dgl {dgl.__version__}, fused={fused}, workers={workers}",
+        "variant": f"dgl {dgl.__version__}, fused={fused}, workers={workers}, bf16={bf16}",
         "epoch_s": time.perf_counter() - start,
         "batches": len(epoch),
         "loss": sum(step["loss"] for step in epoch) / len(epoch),

@@ -14,11 +14,11 @@ use nodewise::Classifier;
 use nodewise::datasets::tables::Unchanging;
 use nodewise::datasets::{Planted, map_npy_in_place};
 use nodewise::graph::{Dataset, Sampler, Split};
-use nodewise::kernels::Recycling;
+use nodewise::kernels::{Precision, Recycling};
 use nodewise::models::{Auto, Epoch, Memory, Recipe, Sage, Task, Trainer, Training};
 use serde_json::{Value, json};
 
-use nodewise_bench::peak;
+use nodewise_bench::{peak, profile};
 
 #[global_allocator]
 static ALLOCATOR: Recycling<MiMalloc> = Recycling::new(MiMalloc);
@@ -43,6 +43,12 @@ struct Arguments {
     /// The epochs of `fit`
     #[arg(long, default_value_t = 1)]
     epochs: usize,
+    /// Of training [default: the library's]
+    #[arg(long, value_name = "f32|bf16")]
+    precision: Option<Precision>,
+    /// Also print the time of each op to standard error
+    #[arg(long)]
+    profile: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -96,9 +102,10 @@ impl Arguments {
     }
 }
 
-fn sage(epochs: usize) -> Recipe {
+fn sage(arguments: &Arguments) -> Recipe {
     let training = Training {
-        epochs,
+        epochs: arguments.epochs,
+        precision: arguments.precision,
         learning_rate: 0.003,
         weight_decay: 0.0,
         batch_size: Some(BATCH_SIZE),
@@ -146,7 +153,7 @@ fn write(arguments: &Arguments) -> Result<Value> {
 }
 
 fn train(arguments: &Arguments) -> Result<Value> {
-    let (data, split, recipe) = (arguments.load()?, arguments.split(), sage(1));
+    let (data, split, recipe) = (arguments.load()?, arguments.split(), sage(arguments));
     let start = Instant::now();
     let task = Task::new(&data, &split)?.within(arguments.memory());
     let mut trainer = Trainer::new(recipe.model.as_ref(), &task, &recipe.training, 0)?;
@@ -161,6 +168,7 @@ fn train(arguments: &Arguments) -> Result<Value> {
         "epoch_s": seconds,
         "batches": split.train.len().div_ceil(BATCH_SIZE),
         "loss": loss,
+        "precision": trainer.precision(),
         "parameters": trainer.parameters().count(),
         "rows": rows,
         "edges": rows.map(|rows| sample.graph().pattern().offsets()[rows]),
@@ -184,12 +192,16 @@ fn fit(arguments: &Arguments, recipe: Recipe) -> Result<Value> {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let result = match arguments.task {
+    let run = || match arguments.task {
         Action::Write => write(&arguments),
         Action::Train => train(&arguments),
-        Action::Fit => fit(&arguments, sage(arguments.epochs)),
+        Action::Fit => fit(&arguments, sage(&arguments)),
         Action::Auto => fit(&arguments, Auto::default().into()),
     };
-    println!("{}", result?);
-    Ok(())
+    let print = || run().map(|result| println!("{result}"));
+    if !arguments.profile {
+        return print();
+    }
+    profile::listen()?;
+    profile::print("all", || print().map(|()| 1))
 }

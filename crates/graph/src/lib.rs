@@ -27,6 +27,7 @@ mod gather;
 mod graph;
 mod grown;
 mod labels;
+mod locality;
 mod mapped;
 mod neighbourhood;
 mod normalise;

@@ -4,8 +4,8 @@
 //! operand has those side by side already; a right operand is packed into [`Panels`].
 
 use std::arch::x86_64::{
-    __m512, __m512bh, _mm512_add_ps, _mm512_cvtne2ps_pbh, _mm512_dpbf16_ps, _mm512_mask_storeu_ps, _mm512_maskz_loadu_ps,
-    _mm512_set1_epi32, _mm512_setzero_ps,
+    __m512, __m512bh, _mm512_add_ps, _mm512_cvtne2ps_pbh, _mm512_dpbf16_ps, _mm512_mask_storeu_ps,
+    _mm512_maskz_loadu_ps, _mm512_set1_epi32, _mm512_setzero_ps,
 };
 use std::array::from_fn;
 use std::borrow::Cow;
@@ -146,7 +146,9 @@ pub(super) fn round_vectors<'a, 'b>(
         for (&values, out) in values.iter().zip(out) {
             let [first, second]: [__m512; 2] = bytemuck::cast(values);
             // SAFETY: the vector is as many bf16 values.
-            *out = unsafe { transmute::<__m512bh, [MaybeUninit<bf16>; PANEL]>(_mm512_cvtne2ps_pbh(second, first)) };
+            *out = unsafe {
+                transmute::<__m512bh, [MaybeUninit<bf16>; PANEL]>(_mm512_cvtne2ps_pbh(second, first))
+            };
         }
     }
 

@@ -97,28 +97,40 @@ impl Chunks {
     }
 
     /// As [`Self::fill_in`], for a `body` that works through its piece in short spans.
-    pub fn fill_by_spans(&self, precision: Precision, width: usize, body: impl Fn(Range<usize>, Piece) + Sync) -> Fresh {
+    pub fn fill_by_spans(
+        &self,
+        precision: Precision,
+        width: usize,
+        body: impl Fn(Range<usize>, Piece) + Sync,
+    ) -> Fresh {
         let length = |rows: &Range<usize>| rows.len() * width;
         match precision {
-            Precision::F32 => fresh(self.fill_pieces(length, |rows, out| body(rows, Piece::F32(out))).0, width),
+            Precision::F32 => {
+                fresh(self.fill_pieces(length, |rows, out| body(rows, Piece::F32(out))).0, width)
+            }
             Precision::Bf16 => {
-                let (values, _) = self.fill_pieces(length, |rows, out| body(rows, Piece::Bf16(out, Window::default())));
+                let (values, _) =
+                    self.fill_pieces(length, |rows, out| body(rows, Piece::Bf16(out, Window::default())));
                 fresh_bf16(values, width)
             }
         }
     }
 
     /// Gives `body` each range and its rows of an existing matrix, and collects what it returns.
-    pub fn update<T: Send>(&self, matrix: &mut Fresh, body: impl Fn(Range<usize>, Piece) -> T + Sync) -> Vec<T> {
+    pub fn update<T: Send>(
+        &self,
+        matrix: &mut Fresh,
+        body: impl Fn(Range<usize>, Piece) -> T + Sync,
+    ) -> Vec<T> {
         let width = matrix.width;
         let length = |rows: &Range<usize>| rows.len() * width;
         match &mut matrix.storage {
             Storage::Cpu(CpuStorage::F32(values)) => {
                 run(self.cut(values, length), |(rows, piece)| body(rows, Piece::F32(piece)))
             }
-            Storage::Cpu(CpuStorage::BF16(values)) => {
-                run(self.cut(values, length), |(rows, piece)| body(rows, Piece::Bf16(piece, Window::default())))
-            }
+            Storage::Cpu(CpuStorage::BF16(values)) => run(self.cut(values, length), |(rows, piece)| {
+                body(rows, Piece::Bf16(piece, Window::default()))
+            }),
             _ => unreachable!("a CPU body made it"),
         }
     }

@@ -156,7 +156,8 @@ impl<'a, E: Element> Gather<'a, E> {
         assert!(HEADS <= heads);
         let tile = Tile::<S, HEADS, VECTORS>::new(simd, width);
         let prefetches = x.values.len() >= PREFETCH_FROM;
-        let distance = (PREFETCH_BYTES / (HEADS * length * size_of::<E>())).clamp(PREFETCH_ENTRIES.0, PREFETCH_ENTRIES.1);
+        let distance = (PREFETCH_BYTES / (HEADS * length * size_of::<E>()))
+            .clamp(PREFETCH_ENTRIES.0, PREFETCH_ENTRIES.1);
         if const { !DOTS && HEADS == 1 && VECTORS <= S::REGISTER_COUNT / 8 }
             && !prefetches
             && length == x.width

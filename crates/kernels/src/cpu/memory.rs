@@ -52,7 +52,10 @@ impl<'a, T> Matrix<'a, T> {
 
     /// `N` values of one row, from `column` on.
     #[inline(always)]
-    pub fn group<const N: usize>(self, row: usize, column: usize) -> [T; N] where T: Copy {
+    pub fn group<const N: usize>(self, row: usize, column: usize) -> [T; N]
+    where
+        T: Copy,
+    {
         let values = &self.values[row * self.width + column..][..N];
         std::array::from_fn(
             #[inline(always)]

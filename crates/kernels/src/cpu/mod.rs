@@ -21,6 +21,6 @@ pub(crate) use math::{exp, ln_1p, sigmoid};
 pub(crate) use memory::{Matrix, fresh, read, write};
 pub(crate) use product::{Factor, transposed, transposed_product};
 pub(crate) use stored::Stored;
-pub(crate) use window::{Piece, Window};
 pub use vector_path::VectorPath;
 pub(crate) use vector_path::{current_arch, multiplies_bf16, once, vectorised};
+pub(crate) use window::{Piece, Window};

@@ -61,7 +61,8 @@ impl<'a> Stored<'a> {
             Self::F32(matrix) => matrix.values.into(),
             // SAFETY: `convert` writes every element.
             Self::Bf16(Matrix { values, .. }) => unsafe {
-                initialised(values.len(), |out| convert(values, out, |value| MaybeUninit::new(widen(value)))).into()
+                initialised(values.len(), |out| convert(values, out, |value| MaybeUninit::new(widen(value))))
+                    .into()
             },
         }
     }
@@ -71,7 +72,9 @@ impl<'a> Stored<'a> {
     pub fn rounded(self) -> Cow<'a, [bf16]> {
         match self {
             // SAFETY: `round_over` writes every element.
-            Self::F32(Matrix { values, .. }) => unsafe { initialised(values.len(), |out| round_over(values, out)).into() },
+            Self::F32(Matrix { values, .. }) => unsafe {
+                initialised(values.len(), |out| round_over(values, out)).into()
+            },
             Self::Bf16(matrix) => matrix.values.into(),
         }
     }
@@ -111,7 +114,9 @@ pub(super) fn round_over(values: &[f32], out: &mut [MaybeUninit<bf16>]) {
     convert(values, out, |value| {
         let bits = value.to_bits();
         let rounded = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
-        MaybeUninit::new(bf16::from_bits((if value.is_nan() { f32::NAN.to_bits() } else { rounded } >> 16) as u16))
+        MaybeUninit::new(bf16::from_bits(
+            (if value.is_nan() { f32::NAN.to_bits() } else { rounded } >> 16) as u16,
+        ))
     });
 }
 

@@ -7,8 +7,8 @@ use std::ops::{Deref, DerefMut, Range};
 
 use half::bf16;
 
-use super::stored::{round_into, widen};
 use super::memory::prefetch;
+use super::stored::{round_into, widen};
 use super::{Stored, vectorised};
 
 /// How many values ahead of a span the next are asked for.

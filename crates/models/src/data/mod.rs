@@ -2,6 +2,7 @@
 
 pub(crate) mod batch;
 pub(crate) mod cancel;
+mod cut;
 pub(crate) mod input;
 pub(crate) mod inputs;
 pub(crate) mod labelled;

@@ -2,11 +2,9 @@ use std::sync::Arc;
 
 use candle_core::Device;
 use nodewise_graph::summaries::{Known, Summaries};
-use nodewise_graph::{Dataset, Direction, FeatureView, Features, Graph, Labels, Neighbourhood, Split};
-use nodewise_layers::{NodeRows, PreparedGraph};
+use nodewise_graph::{Dataset, Direction, FeatureView, Features, Graph, Labels, Split};
 
 use super::skew::is_skewed;
-use crate::memory::estimate::InputSize;
 use crate::{Cancel, Error, Input, Inputs, Labelled, Memory, Result, Shape, Workspace};
 
 /// All that training may see: a graph, its features, and the training and validation labels.
@@ -15,11 +13,13 @@ use crate::{Cancel, Error, Input, Inputs, Labelled, Memory, Result, Shape, Works
 #[derive(Debug, Clone)]
 pub struct Task {
     workspace: Workspace,
-    graph_ids: Option<Arc<[u32]>>,
+    pub(super) graph_ids: Option<Arc<[u32]>>,
     train: Arc<Labelled>,
     valid: Arc<Labelled>,
     cancel: Cancel,
     features_are_ids: bool,
+    /// Whether its inputs list the nodes in locality order.
+    pub(super) is_ordered: bool,
 }
 
 impl Task {
@@ -41,6 +41,7 @@ impl Task {
             valid: Arc::new(Labelled::select(dataset.labels(), &split.valid)?),
             cancel: Cancel::default(),
             features_are_ids: false,
+            is_ordered: false,
         };
         task.with_train(train)
     }
@@ -264,63 +265,6 @@ impl Task {
         positions.sort_by_key(id);
         Some(positions.chunk_by(|a, b| id(a) == id(b)).map(<[u32]>::to_vec).collect())
     }
-
-    /// The least input that scores `nodes` exactly for a model of that many `hops`, and each node's row in it.
-    pub(crate) fn input_for(&self, nodes: &[u32], hops: Option<usize>) -> Result<(Input, Vec<u32>)> {
-        let (graph, features, device) = (self.graph(), self.features(), self.device());
-        Ok(match self.cut_for(nodes, hops) {
-            Cut::Whole => (self.input()?, nodes.to_vec()),
-            Cut::Around(seeds, hops) => {
-                let around = Neighbourhood::around(graph, &seeds, hops)?;
-                let members = around.nodes().to_vec();
-                (
-                    self.workspace.complete(Input::within(around, features, device)?, &members)?,
-                    rows_among(&seeds, nodes),
-                )
-            }
-            Cut::Graphs(members) => {
-                let (graph, rows) =
-                    (PreparedGraph::new(graph.subgraph(&members)?), rows_among(&members, nodes));
-                let features = NodeRows::of_nodes(features, members.clone(), device)?;
-                (
-                    self.workspace
-                        .complete(Input { features, graph, summaries: None, known: None }, &members)?,
-                    rows,
-                )
-            }
-        })
-    }
-
-    /// The sizes of that input, without making it.
-    pub(crate) fn size_for(&self, nodes: &[u32], hops: Option<usize>) -> Result<InputSize> {
-        match self.cut_for(nodes, hops) {
-            Cut::Whole => Ok(InputSize::whole(self.graph())),
-            Cut::Around(seeds, hops) => InputSize::around(self.graph(), &seeds, hops),
-            Cut::Graphs(members) => Ok(InputSize::among(self.graph(), &members)),
-        }
-    }
-
-    fn cut_for(&self, nodes: &[u32], hops: Option<usize>) -> Cut {
-        let seeds = distinct(nodes.to_vec());
-        // Past half of the graph, a neighbourhood's copy costs more memory than it saves time.
-        if let Some(hops) = hops.filter(|_| 2 * seeds.len() <= self.graph().nodes()) {
-            return Cut::Around(seeds, hops);
-        }
-        let Some(ids) = &self.graph_ids else { return Cut::Whole };
-        let graphs = distinct(seeds.iter().map(|&node| ids[node as usize]).collect());
-        Cut::Graphs(
-            (0..ids.len() as u32).filter(|&node| graphs.binary_search(&ids[node as usize]).is_ok()).collect(),
-        )
-    }
-}
-
-/// The part of the graph that some nodes need.
-enum Cut {
-    Whole,
-    /// The neighbourhood of some seed nodes, and its number of hops.
-    Around(Vec<u32>, usize),
-    /// Some whole graphs of a batch, given by all their nodes.
-    Graphs(Vec<u32>),
 }
 
 /// Each value once, ascending.

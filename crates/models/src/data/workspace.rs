@@ -20,6 +20,7 @@ pub struct Workspace {
     pub(crate) summaries: Option<Arc<Summaries>>,
     pub(crate) known: Option<Arc<Known>>,
     whole: Arc<OnceLock<Input>>,
+    places: Arc<OnceLock<Vec<u32>>>,
 }
 
 impl Workspace {
@@ -27,7 +28,16 @@ impl Workspace {
     pub fn new(graph: &Graph, features: &Features, device: &Device, memory: Memory) -> Self {
         let memory = memory.on(device);
         let (graph, features, device) = (graph.clone(), features.clone(), device.clone());
-        Self { graph, features, device, memory, summaries: None, known: None, whole: Arc::default() }
+        Self {
+            graph,
+            features,
+            device,
+            memory,
+            summaries: None,
+            known: None,
+            whole: Arc::default(),
+            places: Arc::default(),
+        }
     }
 
     /// The same workspace with a row of `summaries` for each node, or with none.
@@ -68,6 +78,15 @@ impl Workspace {
             .cloned()
             .map_or_else(|| Input::new(&self.graph, &self.features, &self.device), Ok)?;
         Ok(self.complete_whole(self.whole.get_or_init(|| input).clone()))
+    }
+
+    /// Each node's place in the graph's locality order.
+    pub(crate) fn locality_places(&self) -> &[u32] {
+        self.places.get_or_init(|| {
+            let mut places = vec![0; self.graph.nodes()];
+            (0..).zip(self.graph.locality_order()).for_each(|(place, node)| places[node as usize] = place);
+            places
+        })
     }
 
     /// The memory of one pass over a part of the graph, and the widths of its logits and embeddings.

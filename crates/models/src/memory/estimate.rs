@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use ndarray::Array2;
 use nodewise_graph::{Direction, FeatureView, Features, Graph, Neighbourhood, Sampler};
-use nodewise_layers::Meter;
+use nodewise_layers::{Meter, NodeRows};
 
 use crate::{Error, Input, Result};
 
@@ -31,12 +31,18 @@ pub(crate) struct InputSize {
     hops: Option<usize>,
     entries: usize,
     is_weighted: bool,
+    /// Whether it is a copy of a whole graph in another order.
+    is_renumbered: bool,
 }
 
 impl InputSize {
     pub fn whole(graph: &Graph) -> Self {
         let (entries, is_weighted) = (graph.pattern().entries(), graph.weights().is_some());
-        Self { within: vec![graph.nodes()], hops: None, entries, is_weighted }
+        Self { within: vec![graph.nodes()], hops: None, entries, is_weighted, is_renumbered: false }
+    }
+
+    pub fn renumbered(graph: &Graph) -> Self {
+        Self { is_renumbered: true, ..Self::whole(graph) }
     }
 
     /// The size of the subgraph of `members`, which no edge enters from outside.
@@ -95,6 +101,10 @@ impl InputSize {
                 Features::dense(Array2::from_shape_fn((nodes, features.width()), value))?
             }
         };
+        if self.is_renumbered {
+            let rows = NodeRows::of_nodes(&features, (0..nodes as u32).rev().collect(), device)?;
+            return Ok(Input { features: rows, ..Input::new(&graph, &features, device)? });
+        }
         let Some(hops) = self.hops else { return Input::new(&graph, &features, device) };
         let (seeds, fan_out) = (Vec::from_iter(0..within[0] as u32), vec![usize::MAX; hops.min(nodes)]);
         Input::within(Sampler::new(&graph).sample(&seeds, &fan_out, 0)?, &features, device)
@@ -197,7 +207,7 @@ impl<'a> Probe<'a> {
     /// `held` is the most bytes of node rows that the miniature holds.
     fn scaled(&self, held: usize, trains: bool) -> MemoryEstimate {
         let Self { meter, input_size, per_node, per_entry, .. } = self;
-        let (nodes, is_copy) = (input_size.nodes(), input_size.hops.is_some());
+        let (nodes, is_copy) = (input_size.nodes(), input_size.hops.is_some() || input_size.is_renumbered);
         let transposed = if trains { TRANSPOSED_ENTRY } else { 0 };
         let matrices = (meter.operator_entries as f64 * per_entry + meter.feature_entries as f64 * per_node)
             * (ENTRY + transposed) as f64

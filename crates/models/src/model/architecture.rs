@@ -62,7 +62,8 @@ pub trait Architecture: Debug + Send + Sync {
     }
 
     /// If the model also works on features [in bf16](nodewise_layers::NodeRows::in_precision): the columns of its
-    /// hidden layers that then are bf16. Training takes that precision by itself where they are many.
+    /// hidden layers that then are bf16. Where they hold many values, training takes that precision by itself, and
+    /// lists the nodes in an order of its own.
     fn bf16_width(&self) -> Option<usize> {
         None
     }

@@ -25,7 +25,7 @@ const SMALL_MODEL: usize = 1 << 25;
 
 /// Where a trainer's batches come from.
 pub(crate) struct BatchSource {
-    task: Task,
+    pub task: Task,
     class_loss: ClassLoss,
     kind: Kind,
     /// What a step takes, the parameters included.
@@ -65,8 +65,9 @@ impl BatchSource {
         let model = architecture.build(task.shape(), parameters.builder(&Device::Cpu))?;
         let model = in_precision(architecture, model, training.precision_for(architecture, task)?);
         let weights = COPIES_OF_PARAMETERS * size_of::<f32>() * parameters.count();
-        let (planner, memory) = (Planner { model: model.as_ref(), task, weights }, task.memory());
-        let steps = |kind, estimate| Ok(Self { task: task.clone(), class_loss, kind, estimate });
+        let ordered = &task.ordered_for(architecture);
+        let (planner, memory) = (Planner { model: model.as_ref(), task: ordered, weights }, task.memory());
+        let steps = |task: &Task, kind, estimate| Ok(Self { task: task.clone(), class_loss, kind, estimate });
 
         let mut reason = String::new();
         if training.batch_size.is_none() {
@@ -75,7 +76,7 @@ impl BatchSource {
             let estimate = planner.full(&parts, hops)?;
             if memory.holds(estimate.total())? {
                 let parts = parts.into_iter().map(|part| (part, None)).collect();
-                return steps(Kind::Full { parts, hops }, estimate);
+                return steps(ordered, Kind::Full { parts, hops }, estimate);
             }
             if let Err(cause) = Sampling::new(architecture, training) {
                 return Err(memory.refusal(format!("{cause}, and a full step"), estimate.total()));
@@ -88,7 +89,7 @@ impl BatchSource {
             let estimate = planner.sampled(&mut sampling)?;
             needed = estimate.total();
             if memory.holds(needed)? {
-                return steps(Kind::Sampled(Sampling { sampler: None, ..sampling }), estimate);
+                return steps(task, Kind::Sampled(Sampling { sampler: None, ..sampling }), estimate);
             }
         }
         Err(memory.refusal(format!("{reason}a step on {} nodes", sampling.size), needed))

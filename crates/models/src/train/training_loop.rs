@@ -69,10 +69,9 @@ impl TrainingLoop {
         architecture: &A,
         FitContext { task, training, seed, .. }: FitContext,
     ) -> Result<Self> {
-        let task = task.without_caches();
-        let trainer = Trainer::new(architecture, &task, training, seed)?;
+        let trainer = Trainer::new(architecture, &task.without_caches(), training, seed)?;
         // What is left for predictions, beside all that the steps keep.
-        let task = task.within(task.memory().less(trainer.batches.estimate.lasting));
+        let task = trainer.batches.task.within(task.memory().less(trainer.batches.estimate.lasting));
         task.workspace().expect_scorable(trainer.evaluator.as_ref(), task.shape().classes)?;
         let stopping = EarlyStopping::new(architecture.typetag_name(), &task, training)?;
         let validation = stopping

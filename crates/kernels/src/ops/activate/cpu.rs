@@ -92,7 +92,8 @@ pub fn backward(stages: &Stages, gradient: Gradient) -> Result<Gradients> {
         let (to_x, _) = chunks.rewrite(gradient, |rows, mut passed| {
             let (first, x, mut window) = (rows.start * width, x.rows(rows), Window::default());
             vectorised!(|_| for span in Window::spans(passed.len(), TILE) {
-                let (first, x, passed) = (first + span.start, window.read(x, span.clone()), &mut *passed.open(span));
+                let (first, x, passed) =
+                    (first + span.start, window.read(x, span.clone()), &mut *passed.open(span));
                 with_activation!(stages.activation, |_, slope| {
                     write_dropped(
                         passed,
@@ -108,9 +109,8 @@ pub fn backward(stages: &Stages, gradient: Gradient) -> Result<Gradients> {
         return Ok(vec![Some(to_x.into())]);
     };
 
-    let (mut to_x, parts) = chunks.rewrite(gradient, |rows, passed| {
-        norm.pass_back(stages, rows.start * width, x.rows(rows), passed)
-    })?;
+    let (mut to_x, parts) = chunks
+        .rewrite(gradient, |rows, passed| norm.pass_back(stages, rows.start * width, x.rows(rows), passed))?;
     let mut to_scale = Chunks::total(2 * width, parts);
     let to_shift = to_scale.split_off(width);
     if !norm.by_row {

@@ -112,7 +112,9 @@ pub fn gradients(pattern: &Pattern, weights: &mut [f32], heads: usize, x: Stored
     Chunks::sparse(turned, x.width()).fill_in(x.precision(), x.width(), |rows, out| {
         let order = &order[entries_of(turned, &rows)];
         let mut values = vec![0.0; order.len() * heads];
-        for_head_groups!(heads, |N, first| for (at, (row, &entry)) in values.chunks_exact_mut(heads).zip(order).enumerate() {
+        for_head_groups!(heads, |N, first| for (at, (row, &entry)) in
+            values.chunks_exact_mut(heads).zip(order).enumerate()
+        {
             Matrix { values: cells, width: heads }.prefetch_after(order, at);
             for (value, cell) in
                 row[first..][..N].iter_mut().zip(&cells[entry as usize * heads + first..][..N])
@@ -122,7 +124,9 @@ pub fn gradients(pattern: &Pattern, weights: &mut [f32], heads: usize, x: Stored
         });
         let dots =
             weighted_sums_and_dots(turned, rows, Matrix { values: &values, width: heads }, gradient, x, out);
-        for_head_groups!(heads, |N, first| for (at, (row, &entry)) in dots.chunks_exact(heads).zip(order).enumerate() {
+        for_head_groups!(heads, |N, first| for (at, (row, &entry)) in
+            dots.chunks_exact(heads).zip(order).enumerate()
+        {
             Matrix { values: cells, width: heads }.prefetch_after(order, at);
             for (dot, cell) in row[first..][..N].iter().zip(&cells[entry as usize * heads + first..][..N]) {
                 cell.store(dot.to_bits(), Relaxed);

@@ -171,7 +171,9 @@ pub fn backward(
     });
     let to_scores = Stored::from(Matrix { values: &to_scores, width: 2 * heads });
     let blocks = Factor::new(Matrix { values: &weighed.blocks, width: x.width() }, x.precision());
-    blocks.chunks(x.height()).update(&mut to_x, |rows, to_x| to_x.change(|to_x| blocks.add_product(to_x, to_scores.rows(rows))));
+    blocks
+        .chunks(x.height())
+        .update(&mut to_x, |rows, to_x| to_x.change(|to_x| blocks.add_product(to_x, to_scores.rows(rows))));
     let to_blocks = transposed_product(to_scores, x);
     let to_vectors = |first: usize| {
         let vectors =

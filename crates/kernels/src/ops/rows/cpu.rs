@@ -27,9 +27,11 @@ pub fn column_sums(x: &Operand) -> Result<Fresh> {
     read!(stored x);
     let sums = Chunks::dense(x.height(), x.width()).sum(x.width(), |rows| {
         let (mut sums, mut window, width) = (vec![0.0; x.width()], Window::default(), x.width());
-        vectorised!(|_| for span in Window::spans(rows.len() * width, Window::SPAN.next_multiple_of(width)) {
-            add_rows(&mut sums, window.read(x.rows(rows.clone()), span));
-        });
+        vectorised!(
+            |_| for span in Window::spans(rows.len() * width, Window::SPAN.next_multiple_of(width)) {
+                add_rows(&mut sums, window.read(x.rows(rows.clone()), span));
+            }
+        );
         sums
     });
     Ok(fresh(sums, x.width()))
