@@ -1,6 +1,6 @@
 //! Times a step and a prediction of any model on a file of edges, for `bench/models.py`.
 
-use nodewise_bench::peak;
+use nodewise_bench::{peak, profile};
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -35,6 +35,9 @@ struct Arguments {
     directed: bool,
     #[arg(long)]
     weighted: bool,
+    /// Also print the time of each op to standard error
+    #[arg(long)]
+    profile: bool,
 }
 
 fn task(arguments: &Arguments) -> Result<Task> {
@@ -73,6 +76,11 @@ fn main() -> Result<()> {
         let start = Instant::now();
         rayon::scope(|_| fitted.predict(&input))?;
         predictions.push(start.elapsed());
+    }
+    if arguments.profile {
+        profile::listen()?;
+        profile::print("step, with a share of the set-up", || Ok(recipe.fit(&task, 0).map(|_| STEPS)?))?;
+        profile::print("prediction", || Ok(rayon::scope(|_| fitted.predict(&input)).map(|_| 1)?))?;
     }
     let [train_ms, infer_ms] =
         [step, predictions.into_iter().min()].map(|time| Some(1e3 * time?.as_secs_f64()));

@@ -81,8 +81,9 @@ impl Features {
         }
     }
 
-    /// Shows `visit` the dense values in consecutive parts, each with the number of its first row.
-    pub(crate) fn for_each_part(&self, mut visit: impl FnMut(usize, &[f32])) -> Result<()> {
+    /// Shows `visit` the dense values in consecutive parts, each with the number of its first row. Only a file that is read
+    /// [in windows](Self::in_windows) has several.
+    pub fn for_each_part(&self, mut visit: impl FnMut(usize, &[f32])) -> Result<()> {
         match &self.0 {
             Storage::Mapped(mapped, window) if *window < size_of_val(mapped.values()) => {
                 let rows = (window / size_of::<f32>() / mapped.width).max(1);

@@ -5,14 +5,12 @@ use std::ops::Range;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use crate::error::{Result, expect_nodes, expect_size};
-use crate::{FeatureView, Features, SparseMatrix};
+use crate::error::{Result, expect_nodes};
+use crate::{FeatureView, Features};
 
 /// The values that one task writes.
 const VALUES_PER_TASK: usize = 1 << 14;
 const VALUES_PER_LINE: usize = 16;
-/// The rows that are fetched together before they are summed.
-const ROWS_AHEAD: usize = 64;
 
 impl Features {
     /// The rows of the listed nodes, in that order, with their zeros written out.
@@ -29,38 +27,7 @@ impl Features {
         })
     }
 
-    /// `weights` · the rows of the listed nodes, without gathering those rows first.
-    pub fn weighted_sums(&self, weights: &SparseMatrix, nodes: &[u32]) -> Result<Array2<f32>> {
-        expect_size("nodes, one per column of the weights", weights.columns(), nodes.len())?;
-        expect_nodes(nodes, self.nodes())?;
-        if let FeatureView::Sparse(_) = self.view() {
-            return Ok(&weights.as_sprs() * &self.dense_rows(nodes)?);
-        }
-        // Looked up in a pass of its own, so that no row's fetch has to wait for its number.
-        let (pattern, values) = (weights.pattern(), weights.values());
-        let columns = pattern.indices().par_iter().with_min_len(VALUES_PER_TASK);
-        let sources: Vec<u32> = columns.map(|&column| nodes[column as usize]).collect();
-        self.fill(weights.rows(), |rows, part, out| {
-            let most = pattern.offsets()[rows.end] - pattern.offsets()[rows.start];
-            let (mut found, mut ends) = (Vec::with_capacity(most), Vec::with_capacity(rows.len()));
-            for span in rows.map(|row| pattern.span(row)) {
-                let entries = sources[span.clone()].iter().zip(&values[span]);
-                found.extend(entries.filter_map(|(&source, &weight)| Some((weight, part.row(source)?))));
-                ends.push(found.len());
-            }
-            let (mut start, mut touched) = (0, 0);
-            for (end, out) in ends.into_iter().zip(out.chunks_exact_mut(part.width)) {
-                if touched < end {
-                    let ahead = &found[touched..found.len().min(end.max(touched + ROWS_AHEAD))];
-                    touch(ahead.iter().map(|entry| entry.1));
-                    touched += ahead.len();
-                }
-                add_rows(out, &found[std::mem::replace(&mut start, end)..end]);
-            }
-        })
-    }
-
-    /// A matrix as wide as this one, in which `body` adds to some rows at a time from each part of this one.
+    /// A matrix as wide as this one, in which `body` writes some rows at a time from each part of this one.
     fn fill(&self, rows: usize, body: impl Fn(Range<usize>, Part, &mut [f32]) + Sync) -> Result<Array2<f32>> {
         let width = self.width();
         // Zeroed by hand, since an allocator would map fresh pages for zeros and not reuse the last batch's.
@@ -100,18 +67,4 @@ impl<'a> Part<'a> {
 fn touch<'a>(rows: impl Iterator<Item = &'a [f32]>) {
     let lines = rows.flat_map(|row| row.iter().step_by(VALUES_PER_LINE));
     std::hint::black_box(lines.fold(0, |bits, value| bits | value.to_bits()));
-}
-
-/// out += Σ weight · row, four rows to each pass over `out`.
-fn add_rows(out: &mut [f32], rows: &[(f32, &[f32])]) {
-    let (fours, rest) = rows.as_chunks::<4>();
-    for four in fours {
-        let [a, b, c, d] = four.map(|(weight, row)| (weight, &row[..out.len()]));
-        for ((((out, w), x), y), z) in out.iter_mut().zip(a.1).zip(b.1).zip(c.1).zip(d.1) {
-            *out += (a.0 * w + b.0 * x) + (c.0 * y + d.0 * z);
-        }
-    }
-    for (weight, row) in rest {
-        out.iter_mut().zip(*row).for_each(|(out, value)| *out += weight * value);
-    }
 }

@@ -74,6 +74,21 @@ pub trait GraphLayer: Send + Sync {
     fn attention(&self, _x: &NodeRows, _block: &Block) -> Result<Vec<EdgeAttention>> {
         Ok(Vec::new())
     }
+
+    /// The layer in two halves, if its messages are narrower than its input. A prediction in chunks then computes each
+    /// source's message once, and fetches less for each edge.
+    fn in_halves(&self) -> Option<&dyn MessageLayer> {
+        None
+    }
+}
+
+/// A layer of one hop, as what each source sends and what each target makes of that.
+pub trait MessageLayer: Send + Sync {
+    /// The message of each row of `x`.
+    fn send(&self, x: &NodeRows) -> Result<Tensor>;
+
+    /// The layer's result in a prediction, from the `messages` of the block's sources and the `own` rows of its targets.
+    fn receive(&self, messages: &NodeRows, own: &NodeRows, block: &Block) -> Result<Tensor>;
 }
 
 /// Lets a stack hold layers of several kinds.
@@ -92,6 +107,10 @@ impl GraphLayer for Box<dyn GraphLayer> {
 
     fn attention(&self, x: &NodeRows, block: &Block) -> Result<Vec<EdgeAttention>> {
         self.as_ref().attention(x, block)
+    }
+
+    fn in_halves(&self) -> Option<&dyn MessageLayer> {
+        self.as_ref().in_halves()
     }
 }
 

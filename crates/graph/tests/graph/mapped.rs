@@ -17,12 +17,11 @@ fn mapped(matrix: &Array2<f32>, header: usize, shape: (usize, usize)) -> Result<
 }
 
 #[test]
-fn every_storage_gives_the_same_rows_and_sums() {
+fn every_storage_gives_the_same_rows() {
     for_each_seed(|random| {
         let matrix = random_matrix(random.random_range(0..30), random.random_range(0..7), random);
         let nodes = some_nodes(matrix.nrows(), random);
-        let (rows, weights) =
-            (matrix.select(Axis(0), &indices(&nodes)), random_matrix(5, nodes.len(), random));
+        let rows = matrix.select(Axis(0), &indices(&nodes));
         let (dense, file) =
             (Features::dense(matrix.clone()).unwrap(), mapped(&matrix, 12, matrix.dim()).unwrap());
         assert!(file == dense && file.bytes() == 0 && dense.bytes() == 4 * matrix.len());
@@ -30,8 +29,6 @@ fn every_storage_gives_the_same_rows_and_sums() {
         let sparse = Features::sparse(dense.to_sparse().unwrap()).unwrap();
         for features in [dense, sparse, file.clone().in_windows(random.random_range(0..200)), file] {
             assert_close(&features.dense_rows(&nodes).unwrap(), &rows);
-            let sums = features.weighted_sums(&SparseMatrix::from_dense(weights.view()).unwrap(), &nodes);
-            assert_close(&sums.unwrap(), &weights.dot(&rows));
         }
     });
 }

@@ -8,7 +8,7 @@ use half::bf16;
 use nodewise_graph::Pattern;
 use rayon::prelude::*;
 
-use super::memory::{allocate, fresh};
+use super::memory::{allocate, fresh, read};
 use super::stored::round_over;
 use super::{Piece, Window};
 use crate::Precision;
@@ -96,24 +96,21 @@ impl Chunks {
         (fresh_bf16(values, width), returned)
     }
 
-    /// As [`Self::fill_in`], for a `body` that works through its piece in short spans.
-    pub fn fill_by_spans(
+    /// As [`Self::fill_collecting`], for a `body` that works through its piece in short spans.
+    pub fn fill_by_spans<T: Send>(
         &self,
         precision: Precision,
         width: usize,
-        body: impl Fn(Range<usize>, Piece) + Sync,
-    ) -> Fresh {
+        body: impl Fn(Range<usize>, Piece) -> T + Sync,
+    ) -> (Fresh, Vec<T>) {
         let length = |rows: &Range<usize>| rows.len() * width;
-        match precision {
-            Precision::F32 => {
-                fresh(self.fill_pieces(length, |rows, out| body(rows, Piece::F32(out))).0, width)
-            }
-            Precision::Bf16 => {
-                let (values, _) =
-                    self.fill_pieces(length, |rows, out| body(rows, Piece::Bf16(out, Window::default())));
-                fresh_bf16(values, width)
-            }
+        if precision == Precision::F32 {
+            let (values, returned) = self.fill_pieces(length, |rows, out| body(rows, Piece::F32(out)));
+            return (fresh(values, width), returned);
         }
+        let (values, returned) =
+            self.fill_pieces(length, |rows, out| body(rows, Piece::Bf16(out, Window::default())));
+        (fresh_bf16(values, width), returned)
     }
 
     /// Gives `body` each range and its rows of an existing matrix, and collects what it returns.
@@ -135,17 +132,21 @@ impl Chunks {
         }
     }
 
-    /// As [`Self::fill`], while `body` also writes the same rows of `other`.
-    pub fn fill_beside<T: Send>(
+    /// Gives `body` each range and its rows of two matrices, each of which comes with its width.
+    pub fn update_both<T: Send>(
         &self,
-        width: usize,
-        other: &mut [T],
+        (values, width): (&mut [f32], usize),
+        (other, other_width): (&mut [T], usize),
         body: impl Fn(Range<usize>, &mut [f32], &mut [T]) + Sync,
-    ) -> Vec<f32> {
-        let (mut values, length) = (self.fill(width, |_, _| ()), |rows: &Range<usize>| rows.len() * width);
-        let pieces = self.cut(&mut values, length).into_iter().zip(self.cut(other, length)).collect();
+    ) {
+        let pieces = self.cut(values, |rows| rows.len() * width).into_iter();
+        let pieces = pieces.zip(self.cut(other, |rows| rows.len() * other_width)).collect();
         run(pieces, |((rows, piece), (_, other))| body(rows, piece, other));
-        values
+    }
+
+    /// A matrix of zeros, written on every thread.
+    pub fn zeros(rows: usize, width: usize) -> Vec<f32> {
+        Self::dense(rows, width).fill(width, |_, _| ())
     }
 
     /// As [`Self::update`], for a gradient: in its own storage if nothing else holds it, or else in a copy.
@@ -154,12 +155,19 @@ impl Chunks {
         gradient: Gradient,
         body: impl Fn(Range<usize>, Piece) -> T + Sync,
     ) -> Result<(Fresh, Vec<T>)> {
-        let mut own = match gradient {
-            Gradient::Fresh(own) => own,
-            Gradient::Shared(shared) => shared.converted(shared.precision())?,
-        };
-        let returned = self.update(&mut own, body);
-        Ok((own, returned))
+        match gradient {
+            Gradient::Fresh(mut own) => {
+                let returned = self.update(&mut own, body);
+                Ok((own, returned))
+            }
+            Gradient::Shared(shared) => {
+                read!(stored shared);
+                Ok(self.fill_by_spans(shared.precision(), shared.width(), |rows, mut piece| {
+                    piece.copy_from(shared.rows(rows.clone()));
+                    body(rows, piece)
+                }))
+            }
+        }
     }
 
     /// As [`Self::update`], for a matrix with a row per entry.

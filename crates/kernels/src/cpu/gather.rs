@@ -7,7 +7,7 @@ use nodewise_graph::Pattern;
 use pulp::Simd;
 
 use super::tile::{Element, Tile};
-use super::{Matrix, Stored, entries_of, vectorised};
+use super::{Matrix, Stored, vectorised};
 
 /// How far ahead rows are asked for, so that they have arrived when they are needed. That many fill a third of the
 /// first-level cache.
@@ -35,7 +35,7 @@ pub(crate) fn weighted_sums(
         Some(bias) if bias.height() == 1 => (bias.widened(), 0),
         Some(matrix) => (matrix.rows(rows.clone()).widened(), x.width()),
     };
-    gather::<false>(pattern, rows, weights, x, (&own, own_stride), out, &mut []);
+    gather::<false>(Entries::of(pattern, rows), weights, x, (&own, own_stride), out, &mut []);
 }
 
 /// As [`weighted_sums`] with no addend. Returns, for each entry and head, the dot product of the row of
@@ -49,13 +49,42 @@ pub(crate) fn weighted_sums_and_dots(
     out: &mut [f32],
 ) -> Vec<f32> {
     let (own, mut dots) = (own.rows(rows.clone()).widened(), vec![0.0; weights.values.len()]);
-    gather::<true>(pattern, rows, weights, x, (&own, x.width()), out, &mut dots);
+    gather::<true>(Entries::of(pattern, rows), weights, x, (&own, x.width()), out, &mut dots);
     dots
 }
 
+/// Adds to each row of `out` the weighted sum of the rows of `x` that it lists. Row `i` has the `sources` and the
+/// `weights` from `offsets[i]` to `offsets[i + 1]`.
+pub(crate) fn add_listed_sums(
+    offsets: &[usize],
+    sources: &[u32],
+    weights: &[f32],
+    x: Matrix,
+    out: &mut [f32],
+) {
+    assert!(offsets.is_sorted() && offsets.first() == Some(&0) && offsets.last() == Some(&sources.len()));
+    let columns = sources.iter().copied().max().map_or(0, |most| most as usize + 1);
+    let (entries, own) = (Entries { offsets, indices: sources, columns }, out.to_vec());
+    gather::<false>(entries, Matrix { values: weights, width: 1 }, x.into(), (&own, x.width), out, &mut []);
+}
+
+/// Some compressed rows. The offsets ascend within the indices, and each index is below `columns`.
+#[derive(Clone, Copy)]
+struct Entries<'a> {
+    offsets: &'a [usize],
+    indices: &'a [u32],
+    columns: usize,
+}
+
+impl<'a> Entries<'a> {
+    fn of(pattern: &'a Pattern, rows: Range<usize>) -> Self {
+        let offsets = &pattern.offsets()[rows.start..=rows.end];
+        Self { offsets, indices: pattern.indices(), columns: pattern.columns() }
+    }
+}
+
 fn gather<const DOTS: bool>(
-    pattern: &Pattern,
-    rows: Range<usize>,
+    entries: Entries,
     weights: Matrix,
     x: Stored,
     (own, own_stride): (&[f32], usize),
@@ -64,7 +93,7 @@ fn gather<const DOTS: bool>(
 ) {
     macro_rules! run {
         ($x:expr) => {{
-            let gather = Gather::new(pattern, rows, weights, $x, own, own_stride, out.len());
+            let gather = Gather::new(entries, weights, $x, own, own_stride, out.len());
             vectorised!(|simd| gather.run::<_, DOTS>(simd, out, dots))
         }};
     }
@@ -89,26 +118,24 @@ struct Gather<'a, E> {
 impl<'a, E: Element> Gather<'a, E> {
     /// The loops read and write unchecked, on the strength of this.
     fn new(
-        pattern: &'a Pattern,
-        rows: Range<usize>,
+        Entries { offsets, indices, columns }: Entries<'a>,
         weights: Matrix<'a>,
         x: Matrix<'a, E>,
         own: &'a [f32],
         own_stride: usize,
         out_length: usize,
     ) -> Self {
-        let width = x.width / weights.width;
+        let (width, rows) = (x.width / weights.width, offsets.len() - 1);
         assert!(
             width > 0
                 && weights.width * width == x.width
-                && pattern.columns() <= x.height()
-                && weights.height() == entries_of(pattern, &rows).len()
-                && own.len() >= rows.len().saturating_sub(1) * own_stride + x.width
-                && out_length == rows.len() * x.width,
+                && columns <= x.height()
+                && weights.height() == offsets[rows] - offsets[0]
+                && own.len() >= rows.saturating_sub(1) * own_stride + x.width
+                && out_length == rows * x.width,
             "the shapes of a sparse product disagree"
         );
-        let offsets = &pattern.offsets()[rows.start..=rows.end];
-        Self { offsets, indices: pattern.indices(), weights, x, own, own_stride, width }
+        Self { offsets, indices, weights, x, own, own_stride, width }
     }
 
     /// Picks the largest tile of sums that stays in registers.
@@ -172,8 +199,7 @@ impl<'a, E: Element> Gather<'a, E> {
                 // SAFETY: `head + HEADS <= heads` and `column + length <= width`, so a tile at `start` lies
                 // within a row of `x.width` values. `new` has checked that `own` and `out` have such a
                 // row for `row`, that `weights` has `heads` values for each entry, and that `x` has a row
-                // for each column of the pattern. A pattern's offsets ascend to the number of its indices,
-                // and each index is below its number of columns.
+                // for each column. `Entries` vouches for the offsets and the indices.
                 unsafe {
                     let (mut sums, mut other_side) =
                         (tile.load(own.as_ptr().add(row * own_stride + start)), tile.zeros());

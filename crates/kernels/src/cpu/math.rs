@@ -23,6 +23,12 @@ pub(crate) fn sigmoid(x: f32) -> f32 {
     (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
 }
 
+/// The hyperbolic tangent.
+#[inline(always)]
+pub(crate) fn tanh(x: f32) -> f32 {
+    2.0 * sigmoid(2.0 * x) - 1.0
+}
+
 /// ln(1 + x) for `x` from 0 to 1, by the series of 2·atanh(x / (2 + x)).
 #[inline(always)]
 pub(crate) fn ln_1p(x: f32) -> f32 {

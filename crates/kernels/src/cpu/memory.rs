@@ -50,6 +50,19 @@ impl<'a, T> Matrix<'a, T> {
         }
     }
 
+    /// As [`Self::prefetch_after`], for the first few cache lines of a wider row.
+    #[inline(always)]
+    pub fn prefetch_row_after(self, listed: &[u32], position: usize) {
+        const DISTANCE: usize = 32;
+        const MOST_BYTES: usize = 512;
+        if let Some(&row) = listed.get(position + DISTANCE) {
+            let start = self.values.as_ptr().wrapping_add(row as usize * self.width).cast::<u8>();
+            (0..MOST_BYTES.min(self.width * size_of::<T>()))
+                .step_by(64)
+                .for_each(|byte| prefetch(start.wrapping_add(byte)));
+        }
+    }
+
     /// `N` values of one row, from `column` on.
     #[inline(always)]
     pub fn group<const N: usize>(self, row: usize, column: usize) -> [T; N]

@@ -15,9 +15,9 @@ mod vector_path;
 mod window;
 
 pub(crate) use chunks::{Chunks, entries_of};
-pub(crate) use gather::{weighted_sums, weighted_sums_and_dots};
+pub(crate) use gather::{add_listed_sums, weighted_sums, weighted_sums_and_dots};
 pub(crate) use lanes::{dot, greatest, sum};
-pub(crate) use math::{exp, ln_1p, sigmoid};
+pub(crate) use math::{exp, ln_1p, sigmoid, tanh};
 pub(crate) use memory::{Matrix, fresh, read, write};
 pub(crate) use product::{Factor, transposed, transposed_product};
 pub(crate) use stored::Stored;

@@ -68,7 +68,6 @@ impl<'a> Stored<'a> {
     }
 
     /// The values as bf16.
-    #[cfg(target_arch = "x86_64")]
     pub fn rounded(self) -> Cow<'a, [bf16]> {
         match self {
             // SAFETY: `round_over` writes every element.

@@ -65,6 +65,14 @@ impl Piece<'_> {
         }
     }
 
+    /// Takes the values of a `matrix` of its size.
+    pub fn copy_from(&mut self, matrix: Stored) {
+        match self {
+            Self::F32(values) => matrix.copy_to(values),
+            Self::Bf16(values, _) => values.copy_from_slice(&matrix.rounded()),
+        }
+    }
+
     /// Has `change` work on all the values at once.
     pub fn change(mut self, change: impl FnOnce(&mut [f32])) {
         let (all, piece) = (0..self.len(), &mut self);

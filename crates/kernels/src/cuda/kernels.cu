@@ -12,5 +12,6 @@
 #include "../ops/edge_scores/kernels.cu"
 #include "../ops/edge_softmax/kernels.cu"
 #include "../ops/loss/kernels.cu"
+#include "../ops/lstm/kernels.cu"
 #include "../ops/max/kernels.cu"
 #include "../ops/rows/kernels.cu"

@@ -10,5 +10,6 @@ pub(crate) mod edge_scores;
 pub(crate) mod edge_softmax;
 pub(crate) mod linear;
 pub(crate) mod loss;
+pub(crate) mod lstm;
 pub(crate) mod max;
 pub(crate) mod rows;

@@ -36,7 +36,10 @@ fn case(
 
 pub fn all(size: Size, seed: u64) -> Vec<Case> {
     let random = &mut Random::new(seed);
-    [products, edges, activations, losses, rows].into_iter().flat_map(|cases| cases(size, random)).collect()
+    [products, edges, activations, losses, rows, cells]
+        .into_iter()
+        .flat_map(|cases| cases(size, random))
+        .collect()
 }
 
 fn dense(matrix: &SparseMatrix) -> Result<Tensor> {
@@ -349,5 +352,23 @@ fn rows(Size { targets, sources, heads, width }: Size, random: &mut Random) -> V
             |x| concat_columns(&x.iter().collect::<Vec<_>>()),
             |x| Tensor::cat(x, 1),
         ),
+    ]
+}
+
+fn cells(Size { sources: rows, width, .. }: Size, random: &mut Random) -> Vec<Case> {
+    let reference = move |x: &[Tensor]| {
+        let gate = |index: usize| x[0].narrow(1, index * width, width);
+        let share = |index| candle_nn::ops::sigmoid(&gate(index)?);
+        let mut cell = (share(0)? * gate(3)?.tanh()?)?;
+        if let Some(before) = x.get(1) {
+            cell = (cell + share(1)? * before.narrow(0, rows, rows)?)?;
+        }
+        Tensor::cat(&[(share(2)? * cell.tanh()?)?, cell], 0)
+    };
+    let inputs = vec![random.tensor((rows, 4 * width)), random.tensor((2 * rows, width))];
+    let op = |x: &[Tensor]| lstm_cell(&x[0], x.get(1));
+    vec![
+        case("lstm_cell, first", inputs[..1].into(), op, reference),
+        case("lstm_cell", inputs, op, reference),
     ]
 }

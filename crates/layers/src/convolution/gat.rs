@@ -4,7 +4,7 @@ use nodewise_graph::Normalisation;
 use nodewise_kernels::{Attention, Dropout, attention, attention_weights, linear};
 use serde::{Deserialize, Serialize};
 
-use crate::{Block, EdgeAttention, GraphLayer, Linear, Meter, NodeRows, Pass, glorot};
+use crate::{Block, EdgeAttention, GraphLayer, Linear, MessageLayer, Meter, NodeRows, Pass, glorot};
 
 /// The slope of the LeakyReLU on the scores.
 const NEGATIVE_SLOPE: f32 = 0.2;
@@ -149,5 +149,21 @@ impl GraphLayer for GatConv {
     fn attention(&self, x: &NodeRows, block: &Block) -> Result<Vec<EdgeAttention>> {
         let log_weights = block.log_weights(Normalisation::SelfLoops, x.device())?;
         Ok(vec![self.weigh(&self.project(x, block)?, block, log_weights.as_ref())?])
+    }
+
+    fn in_halves(&self) -> Option<&dyn MessageLayer> {
+        self.project.narrows().then_some(self)
+    }
+}
+
+impl MessageLayer for GatConv {
+    fn send(&self, x: &NodeRows) -> Result<Tensor> {
+        self.project.apply(x)
+    }
+
+    fn receive(&self, messages: &NodeRows, _: &NodeRows, block: &Block) -> Result<Tensor> {
+        let log_weights = block.log_weights(Normalisation::SelfLoops, messages.device())?;
+        let h = messages.first(block.sources())?.to_tensor()?;
+        self.attend(&h, block, log_weights.as_ref(), &mut Pass::evaluation())
     }
 }

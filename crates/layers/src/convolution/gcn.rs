@@ -2,7 +2,7 @@ use candle_core::{Result, Tensor};
 use candle_nn::VarBuilder;
 use nodewise_graph::Normalisation;
 
-use crate::{Block, GraphLayer, Linear, NodeRows, Pass};
+use crate::{Block, GraphLayer, Linear, MessageLayer, NodeRows, Pass};
 
 /// The graph convolution of [Kipf and Welling (2017)]: Â·X·W + b, with Â = D̃^-½·(A + I)·D̃^-½.
 ///
@@ -54,5 +54,19 @@ impl From<Linear> for GcnConv {
 impl GraphLayer for GcnConv {
     fn forward(&self, x: &NodeRows, block: &Block, _: &mut Pass) -> Result<Tensor> {
         block.convolve(Normalisation::Symmetric, x, self.0.weight(), self.0.bias())
+    }
+
+    fn in_halves(&self) -> Option<&dyn MessageLayer> {
+        self.0.narrows().then_some(self)
+    }
+}
+
+impl MessageLayer for GcnConv {
+    fn send(&self, x: &NodeRows) -> Result<Tensor> {
+        x.project(self.0.weight(), None)
+    }
+
+    fn receive(&self, messages: &NodeRows, _: &NodeRows, block: &Block) -> Result<Tensor> {
+        block.sum(Normalisation::Symmetric, messages, self.0.bias())
     }
 }

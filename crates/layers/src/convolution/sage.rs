@@ -5,7 +5,7 @@ use nodewise_kernels::{Activation, linear, max_aggregate};
 use serde::{Deserialize, Serialize};
 
 use crate::dense::lstm::NeighbourLstm;
-use crate::{Block, GraphLayer, Linear, NodeRows, Pass, activated};
+use crate::{Block, GraphLayer, Linear, MessageLayer, NodeRows, Pass, activated};
 
 /// How a [`SageConv`] sums up a node's sources.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,5 +118,30 @@ impl GraphLayer for SageConv {
 
     fn is_local(&self) -> bool {
         !matches!(self.neighbours, Neighbours::Lstm(..))
+    }
+
+    fn in_halves(&self) -> Option<&dyn MessageLayer> {
+        (matches!(self.neighbours, Neighbours::Mean(_) | Neighbours::WithOwn) && self.own.narrows())
+            .then_some(self)
+    }
+}
+
+impl MessageLayer for SageConv {
+    fn send(&self, x: &NodeRows) -> Result<Tensor> {
+        match &self.neighbours {
+            Neighbours::Mean(map) => map.apply(x),
+            Neighbours::WithOwn => x.project(self.own.weight(), None),
+            Neighbours::Pool(..) | Neighbours::Lstm(..) => x.to_tensor(),
+        }
+    }
+
+    fn receive(&self, messages: &NodeRows, own: &NodeRows, block: &Block) -> Result<Tensor> {
+        match &self.neighbours {
+            Neighbours::Mean(_) => block.sum(Normalisation::Mean, messages, Some(&self.own.apply(own)?)),
+            Neighbours::WithOwn => block.sum(Normalisation::RandomWalk, messages, self.own.bias()),
+            Neighbours::Pool(..) | Neighbours::Lstm(..) => {
+                self.forward(messages, block, &mut Pass::evaluation())
+            }
+        }
     }
 }

@@ -58,6 +58,11 @@ impl Linear {
         self.bias.as_ref()
     }
 
+    /// Whether it has fewer outputs than inputs.
+    pub(crate) fn narrows(&self) -> bool {
+        self.weight.dims()[1] < self.weight.dims()[0]
+    }
+
     /// Maps every row.
     pub fn apply(&self, x: &NodeRows) -> Result<Tensor> {
         x.project(&self.weight, self.bias())

@@ -1,21 +1,20 @@
+use std::ops::Range;
+
 use candle_core::{Result, Tensor};
 use candle_nn::VarBuilder;
 use nodewise_graph::Pattern;
 use nodewise_graph::random::{Generator, generator};
-use nodewise_kernels::{Activation, blend, linear, select_rows};
+use nodewise_kernels::{Precision, cast, concat_columns, first_rows, linear, lstm_cell, select_rows};
 use rand::seq::IndexedRandom;
 
-use crate::{Linear, Meter, NodeRows, Pass, activated};
+use crate::{Linear, Meter, NodeRows, Pass};
 
 /// The sources that each target reads.
 const SEQUENCE: usize = 10;
 /// The input, forget and output gates, and the candidate for the cell.
-const GATES: [(&str, Activation); 4] = [
-    ("input", Activation::Sigmoid),
-    ("forget", Activation::Sigmoid),
-    ("output", Activation::Sigmoid),
-    ("cell", Activation::Tanh),
-];
+const GATES: [&str; 4] = ["input", "forget", "output", "cell"];
+/// A prediction takes this many targets through all the steps at a time, which keeps their gates in cache.
+const TARGETS_AT_ONCE: usize = 4096;
 
 /// An LSTM that reads a random sequence of each target's sources, and gives its last state.
 #[derive(Debug, Clone)]
@@ -25,15 +24,14 @@ pub(crate) struct NeighbourLstm(Vec<Gate>);
 struct Gate {
     source: Linear,
     state: Linear,
-    activation: Activation,
 }
 
 impl NeighbourLstm {
     pub fn new(inputs: usize, width: usize, vb: VarBuilder) -> Result<Self> {
-        let gate = |(name, activation)| {
+        let gate = |name| {
             let vb = vb.pp(name);
             let state = Linear::without_bias(width, width, vb.pp("state"))?;
-            Ok(Gate { source: Linear::new(inputs, width, vb.pp("source"))?, state, activation })
+            Ok(Gate { source: Linear::new(inputs, width, vb.pp("source"))?, state })
         };
         GATES.into_iter().map(gate).collect::<Result<_>>().map(Self)
     }
@@ -41,19 +39,29 @@ impl NeighbourLstm {
     /// `x` has a row for each source. A prediction always draws the same sequences.
     pub fn read(&self, x: &NodeRows, edges: &Pattern, pass: &mut Pass) -> Result<Tensor> {
         let steps = sequences(edges, &mut pass.generator().unwrap_or_else(|| generator(0, "sequences", 0)));
-        let projected = self.0.iter().map(|gate| gate.source.apply(x)).collect::<Result<Vec<_>>>()?;
-        let zeros = Tensor::zeros((edges.rows(), projected[0].dim(1)?), projected[0].dtype(), x.device())?;
-        Meter::hold(2 * GATES.len(), &projected[0]);
-        let (mut state, mut cell) = (zeros.clone(), zeros);
-        for sources in &steps {
-            let gate = |index: usize| {
-                let (gate, heard) = (&self.0[index], select_rows(&projected[index], sources)?);
-                activated(&linear(&state, gate.state.weight(), Some(&heard))?, gate.activation)
-            };
-            cell = blend(&[(1.0, &(gate(1)? * cell)?), (1.0, &(gate(0)? * gate(3)?)?)])?;
-            state = (gate(2)? * activated(&cell, Activation::Tanh)?)?;
+        let side_by_side =
+            |map: fn(&Gate) -> &Tensor| concat_columns(&Vec::from_iter(self.0.iter().map(map)));
+        let bias = Tensor::cat(&Vec::from_iter(self.0.iter().filter_map(|gate| gate.source.bias())), 0)?;
+        let projected = x.project(&side_by_side(|gate| gate.source.weight())?, Some(&bias))?;
+        let projected = cast(&projected, Precision::F32)?;
+        let recurrent = side_by_side(|gate| gate.state.weight())?;
+        Meter::hold(3, &projected);
+        let read = |targets: Range<usize>| {
+            let heard = |sources: &[u32]| select_rows(&projected, &sources[targets.clone()]);
+            let mut step = lstm_cell(Meter::see(&heard(&steps[0])?), None)?;
+            for sources in &steps[1..] {
+                let gates = linear(&first_rows(&step, targets.len())?, &recurrent, Some(&heard(sources)?))?;
+                step = Meter::seen(lstm_cell(Meter::see(&gates), Some(&step))?);
+            }
+            first_rows(&step, targets.len())
+        };
+        if projected.track_op() || !x.device().is_cpu() || edges.rows() <= TARGETS_AT_ONCE {
+            return read(0..edges.rows());
         }
-        Ok(state)
+        let parts = (0..edges.rows())
+            .step_by(TARGETS_AT_ONCE)
+            .map(|first| read(first..edges.rows().min(first + TARGETS_AT_ONCE)));
+        Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 0)
     }
 }
 

@@ -6,6 +6,7 @@ use ndarray::Array2;
 use nodewise_graph::{FeatureView, Features, SparseMatrix};
 use nodewise_kernels::{
     Activation, Dropout, Norm, Precision, activate, cast, first_rows, linear, project_dense, project_sparse,
+    propagate_dense,
 };
 
 use crate::input::cache::Cache;
@@ -53,8 +54,9 @@ struct DenseSource {
 
 impl DenseRows {
     /// operator · rows.
-    pub fn propagate(&self, operator: &SparseMatrix) -> Result<Tensor> {
-        self.upload(self.source.features.weighted_sums(operator, self.nodes()))
+    pub fn propagate(&self, operator: &SparseMatrix, precision: Precision) -> Result<Tensor> {
+        propagate_dense(operator, &self.source.features, self.nodes(), precision)?
+            .to_device(&self.source.device)
     }
 
     fn nodes(&self) -> &[u32] {
@@ -62,7 +64,9 @@ impl DenseRows {
     }
 
     fn copy(&self) -> Result<Tensor> {
-        self.upload(self.source.features.dense_rows(self.nodes()))
+        let matrix = self.source.features.dense_rows(self.nodes()).map_err(Error::from)?;
+        let shape = matrix.dim();
+        Tensor::from_vec(matrix.into_raw_vec_and_offset().0, shape, &self.source.device)
     }
 
     /// Never handed out, so nothing can change it.
@@ -70,12 +74,6 @@ impl DenseRows {
         let is_enough = |top: &Tensor| top.dims()[0] >= self.rows;
         let copy = || cast(&self.copy()?, precision).map(Meter::kept);
         first_rows(&self.source.top.get(precision, is_enough, copy)?, self.rows)
-    }
-
-    fn upload(&self, matrix: nodewise_graph::Result<Array2<f32>>) -> Result<Tensor> {
-        let matrix = matrix.map_err(Error::from)?;
-        let shape = matrix.dim();
-        Tensor::from_vec(matrix.into_raw_vec_and_offset().0, shape, &self.source.device)
     }
 }
 

@@ -4,10 +4,10 @@ use nodewise_kernels::first_rows;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{DType, Device, Result, Tensor};
 use nodewise_graph::diffusion::Diffusion;
 use nodewise_graph::{Graph, Neighbourhood, Normalisation, SparseMatrix};
-use nodewise_kernels::{Dropout, Precision, blend, cast, linear, propagate};
+use nodewise_kernels::{Dropout, Precision, blend, linear, propagate};
 
 use crate::input::cache::Cache;
 use crate::input::node_rows::{Identity, Rows};
@@ -248,7 +248,7 @@ impl Block {
             Rows::Dense(features) => {
                 let precision = x.stored_precision()?;
                 let key = (self.key(normalisation), precision);
-                let compute = || cast(&features.propagate(&operator)?, precision);
+                let compute = || features.propagate(&operator, precision);
                 linear(&derived(&self.graph.0.propagated, key, x, compute)?, weight, addend)
             }
             Rows::Computed(sources) if cost(inputs, self.targets) < cost(outputs, self.sources) => {
@@ -257,6 +257,18 @@ impl Block {
             _ => propagate(&operator, &sources.project(weight, None)?, addend),
         }
         .and_then(|convolved| x.result(&convolved))
+    }
+
+    /// operator · messages + addend, for messages that a [`MessageLayer`](crate::MessageLayer) has sent.
+    pub(crate) fn sum(
+        &self,
+        normalisation: Normalisation,
+        messages: &NodeRows,
+        addend: Option<&Tensor>,
+    ) -> Result<Tensor> {
+        // Only `convolve` reads stored rows in place, and a product this narrow costs little beside that.
+        let identity = Tensor::eye(messages.dims()?.1, DType::F32, messages.device())?;
+        self.convolve(normalisation, messages, &identity, addend)
     }
 
     fn key(&self, normalisation: Normalisation) -> OperatorKey {

@@ -7,7 +7,7 @@ use nodewise_layers::{Block, EdgeAttention, GraphLayer, Linear, NodeRows, NormKi
 use serde::{Deserialize, Serialize};
 
 use crate::error::expect_count;
-use crate::{Input, Model, Output, Reader, Result, Shape, Sweep};
+use crate::{Input, Layer, Model, Output, Reader, Result, Shape, Sweep};
 
 /// Deeper models would overflow the thread's stack in candle's `backward()`.
 pub(crate) const MOST_LAYERS: usize = 256;
@@ -172,7 +172,27 @@ struct Stage<L> {
 
 impl<L: GraphLayer> Stage<L> {
     fn forward(&self, x: &NodeRows, block: &Block, pass: &mut Pass) -> Result<Tensor> {
-        let mut h = self.layer.forward(x, block, pass)?;
+        self.finish(self.layer.forward(x, block, pass)?, x, block, pass)
+    }
+
+    /// The same in a prediction, for the nodes of a `sweep` that matter with `hops_left` more hops to come.
+    fn sweep(&self, sweep: &mut Sweep, x: &Layer, hops_left: usize) -> Result<Layer> {
+        let hops = self.layer.hops();
+        let Some(halves) = self.layer.in_halves().filter(|_| x.is_dense()) else {
+            return sweep.layer(x, hops, hops_left, |input| {
+                self.forward(&input.features, &input.graph.block(0), &mut Pass::evaluation())
+            });
+        };
+        let messages = sweep.layer(x, 0, hops_left + hops, |input| Ok(halves.send(&input.features)?))?;
+        sweep.layer_beside(&messages, &[x], [hops, hops_left], |input, own| {
+            let (own, block) =
+                (NodeRows::from(&own[0]).in_precision(input.features.precision()), input.graph.block(0));
+            self.finish(halves.receive(&input.features, &own, &block)?, &own, &block, &mut Pass::evaluation())
+        })
+    }
+
+    /// What follows the layer's result `h`. `x` is its input, of which only the targets' rows are read.
+    fn finish(&self, mut h: Tensor, x: &NodeRows, block: &Block, pass: &mut Pass) -> Result<Tensor> {
         if let Some(shortcut) = &self.shortcut {
             h = x.first(block.targets())?.project(shortcut.weight(), Some(&h))?;
         }
@@ -209,11 +229,8 @@ impl<L: GraphLayer> Model for Stacked<L> {
         let mut hops_left: usize = self.stages.iter().map(|stage| stage.layer.hops()).sum();
         let (mut x, mut hidden) = (sweep.features(), None);
         for stage in &self.stages {
-            let hops = stage.layer.hops();
-            hops_left -= hops;
-            x = sweep.layer(&x, hops, hops_left, |input| {
-                stage.forward(&input.features, &input.graph.block(0), &mut Pass::evaluation())
-            })?;
+            hops_left -= stage.layer.hops();
+            x = stage.sweep(sweep, &x, hops_left)?;
             if stage.after.is_some() {
                 hidden = Some(x.clone());
             }

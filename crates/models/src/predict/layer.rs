@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use candle_core::{Device, Tensor};
 use ndarray::Array2;
-use nodewise_graph::{FeatureFile, Features};
-use nodewise_kernels::{Precision, cast};
+use nodewise_graph::{FeatureFile, FeatureView, Features};
 use nodewise_layers::NodeRows;
 
 use super::scores::overflow;
@@ -39,6 +38,10 @@ impl Layer {
         Ok(self.of_nodes(nodes)?.to_tensor()?)
     }
 
+    pub(crate) fn is_dense(&self) -> bool {
+        matches!(self.rows.view(), FeatureView::Dense(_))
+    }
+
     pub(crate) fn rows_of_each<'a>(
         layers: impl IntoIterator<Item = &'a Self>,
         nodes: &[u32],
@@ -70,8 +73,7 @@ impl Store {
     const BLOCK: usize = 1 << 16;
 
     pub fn push(&mut self, rows: &Tensor, nodes: &[u32]) -> Result<()> {
-        let rows = rows.to_device(&Device::Cpu)?.narrow(0, 0, nodes.len())?;
-        let values = cast(&rows, Precision::F32)?.flatten_all()?;
+        let values = rows.to_device(&Device::Cpu)?.narrow(0, 0, nodes.len())?.flatten_all()?;
         for first in (0..values.elem_count()).step_by(Self::BLOCK) {
             let block: Vec<f32> =
                 values.narrow(0, first, Self::BLOCK.min(values.elem_count() - first))?.to_vec1()?;

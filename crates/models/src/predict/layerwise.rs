@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use candle_core::{DType, Tensor};
+use candle_core::{DType, Device, Tensor};
 use nodewise_graph::diffusion::Diffusion;
 use nodewise_graph::summaries::Summaries;
 use nodewise_graph::{Normalisation, Sampler};
-use nodewise_kernels::{Precision, propagate, select_rows};
+use nodewise_kernels::{Precision, cast, propagate, select_rows};
 use nodewise_layers::{Block, NodeRows, Pass, PreparedGraph};
 
 use super::layer::{Layer, Store, window};
@@ -175,9 +175,11 @@ impl<'a> Sweep<'a> {
         // The allocator may still hold much of the last chunk's memory.
         let budget = memory.bytes() / 3 * 2;
         let (mut rest, mut count) = (&targets[..], targets.len());
+        let mut finished = None::<(Tensor, &[u32])>;
         while !rest.is_empty() {
             let chunk = &rest[..count.min(rest.len())];
-            let needed = estimate(chunk)?.0.total();
+            // The last chunk's rows are still being stored.
+            let needed = estimate(chunk)?.0.total() + chunk.len() * widths[0] * size_of::<f32>();
             let fitting = (0.9 * chunk.len() as f64 * budget as f64 / needed.max(1) as f64) as usize;
             count = fitting.clamp(1, 2 * chunk.len());
             if needed > budget && chunk.len() > 1 {
@@ -185,17 +187,30 @@ impl<'a> Sweep<'a> {
             }
             memory.reserve("one layer of a single node", needed)?;
             let sampler = self.sampler.get_or_insert_with(|| Sampler::new(graph));
-            let around = sampler.sample(chunk, &vec![usize::MAX; hops], 0)?;
-            let input = Input {
-                features: before.of_nodes(around.nodes())?,
-                graph: PreparedGraph::around(around),
-                summaries: None,
-                known: None,
+            let mut collect = || -> Result<_> {
+                let around = sampler.sample(chunk, &vec![usize::MAX; hops], 0)?;
+                let features = before.of_nodes(around.nodes())?;
+                Ok(Input { features, graph: PreparedGraph::around(around), summaries: None, known: None })
             };
-            let own = Layer::rows_of_each(beside.iter().copied(), chunk)?;
-            store.push(&forward(input, &own)?, chunk)?;
+            // Writing to a file takes one thread, so it goes on beside the next chunk.
+            let (stored, rows) = std::thread::scope(|scope| {
+                let store = &mut store;
+                let storing =
+                    finished.take().map(|(rows, nodes)| scope.spawn(move || store.push(&rows, nodes)));
+                let rows = collect()
+                    .and_then(|input| forward(input, &Layer::rows_of_each(beside.iter().copied(), chunk)?));
+                (
+                    storing.map(|storing| {
+                        storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                    }),
+                    rows,
+                )
+            });
+            stored.transpose()?;
+            finished = Some((cast(&rows?.to_device(&Device::Cpu)?, Precision::F32)?, chunk));
             rest = &rest[chunk.len()..];
         }
+        finished.map(|(rows, nodes)| store.push(&rows, nodes)).transpose()?;
         store.finish(self.workspace, &targets, widths[0])
     }
 

@@ -4,7 +4,9 @@ use pulp::Simd;
 use super::{Activation, EPSILON, MOMENTUM, Stages, Standardise, Statistics};
 use crate::Dropout;
 use crate::autograd::Gradients;
-use crate::cpu::{Chunks, Piece, Stored, Window, dot, exp, fresh, read, sigmoid, sum, vectorised, write};
+use crate::cpu::{
+    Chunks, Piece, Stored, Window, dot, exp, fresh, read, sigmoid, sum, tanh, vectorised, write,
+};
 use crate::gradient::{Fresh, Gradient};
 use crate::operand::Operand;
 use crate::ops::rows::cpu::add_rows;
@@ -38,7 +40,7 @@ macro_rules! with_activation {
                 run!(|x| if x < 0.0 { exp(x) - 1.0 } else { x }, if x > 0.0 { 1.0 } else { exp(x) })
             }
             Activation::Sigmoid => run!(|x| sigmoid(x), sigmoid_slope(x)),
-            Activation::Tanh => run!(|x| 2.0 * sigmoid(2.0 * x) - 1.0, 4.0 * sigmoid_slope(2.0 * x)),
+            Activation::Tanh => run!(|x| tanh(x), 4.0 * sigmoid_slope(2.0 * x)),
             Activation::HardTanh => run!(|x| x.clamp(-1.0, 1.0), if x.abs() < 1.0 { 1.0 } else { 0.0 }),
         }
     }};
@@ -47,40 +49,43 @@ macro_rules! with_activation {
 pub fn forward(stages: &Stages) -> Result<Fresh> {
     let (x, norm, dropout) = (&stages.x, Affine::of(stages)?, stages.dropout);
     read!(stored x);
-    Ok(Chunks::dense(x.height(), x.width()).fill_by_spans(x.precision(), x.width(), |rows, mut out| {
-        let (first, x) = (rows.start * x.width(), x.rows(rows));
-        let (mut window, mut own) = (Window::default(), OwnStatistics::default());
-        let length = norm.as_ref().map_or(TILE, |norm| norm.scale.len());
-        vectorised!(|simd| for span in Window::spans(out.len(), length) {
-            let (first, x, out) = (first + span.start, window.read(x, span.clone()), &mut *out.open(span));
-            match &norm {
-                None => with_activation!(stages.activation, |function, _| {
-                    write_dropped(
-                        out,
-                        first,
-                        dropout,
-                        x,
-                        #[inline(always)]
-                        |_, x, _| function(x),
-                    )
-                }),
-                Some(norm) => {
-                    let x = own.of(simd, norm, x);
-                    let columns = norm.columns(x.len());
-                    with_activation!(stages.activation, |function, _| {
+    let (result, _) =
+        Chunks::dense(x.height(), x.width()).fill_by_spans(x.precision(), x.width(), |rows, mut out| {
+            let (first, x) = (rows.start * x.width(), x.rows(rows));
+            let (mut window, mut own) = (Window::default(), OwnStatistics::default());
+            let length = norm.as_ref().map_or(TILE, |norm| norm.scale.len());
+            vectorised!(|simd| for span in Window::spans(out.len(), length) {
+                let (first, x, out) =
+                    (first + span.start, window.read(x, span.clone()), &mut *out.open(span));
+                match &norm {
+                    None => with_activation!(stages.activation, |function, _| {
                         write_dropped(
                             out,
                             first,
                             dropout,
                             x,
                             #[inline(always)]
-                            |at, x, _| function(columns.normed(at, columns.standard(at, x))),
+                            |_, x, _| function(x),
                         )
-                    })
+                    }),
+                    Some(norm) => {
+                        let x = own.of(simd, norm, x);
+                        let columns = norm.columns(x.len());
+                        with_activation!(stages.activation, |function, _| {
+                            write_dropped(
+                                out,
+                                first,
+                                dropout,
+                                x,
+                                #[inline(always)]
+                                |at, x, _| function(columns.normed(at, columns.standard(at, x))),
+                            )
+                        })
+                    }
                 }
-            }
-        })
-    }))
+            })
+        });
+    Ok(result)
 }
 
 /// The gradients to `x`, the scale and the shift. The first is written over `gradient` where it can be.

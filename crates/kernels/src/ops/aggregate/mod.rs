@@ -2,6 +2,7 @@
 
 pub(super) mod cpu;
 pub(super) mod cuda;
+pub(crate) mod stored;
 
 use std::sync::Arc;
 

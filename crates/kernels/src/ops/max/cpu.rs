@@ -1,4 +1,5 @@
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use candle_core::Result;
 use nodewise_graph::Pattern;
@@ -7,27 +8,51 @@ use crate::cpu::{Chunks, Matrix, fresh, read, vectorised};
 use crate::gradient::Fresh;
 use crate::operand::Operand;
 
-/// The maxima, and the source of each.
-pub fn forward(pattern: &Pattern, x: &Operand) -> Result<(Fresh, Vec<u32>)> {
+/// The maxima, and the source of each if the backward pass will want those.
+pub fn forward(pattern: &Pattern, x: &Operand, finds_winners: bool) -> Result<(Fresh, Vec<u32>)> {
     read!(x);
-    let mut winners = vec![0; pattern.rows() * x.width];
-    let values = Chunks::sparse(pattern, x.width).fill_beside(x.width, &mut winners, |rows, out, winners| {
-        vectorised!(|_| for ((row, best), winners) in
-            rows.zip(out.chunks_exact_mut(x.width)).zip(winners.chunks_exact_mut(x.width))
-        {
-            match x.width {
-                32.. => largest::<32>(pattern.row(row), x, best, winners),
-                8.. => largest::<8>(pattern.row(row), x, best, winners),
-                _ => largest::<1>(pattern.row(row), x, best, winners),
-            }
-        })
+    let chunks = Chunks::sparse(pattern, x.width);
+    if !finds_winners {
+        let values = chunks.fill(x.width, |rows, out| maxima::<false>(pattern, rows, x, out, &mut []));
+        return Ok((fresh(values, x.width), Vec::new()));
+    }
+    let (mut values, mut winners) =
+        (Chunks::zeros(pattern.rows(), x.width), vec![0; pattern.rows() * x.width]);
+    chunks.update_both((&mut values, x.width), (&mut winners, x.width), |rows, out, winners| {
+        maxima::<true>(pattern, rows, x, out, winners)
     });
     Ok((fresh(values, x.width), winners))
 }
 
+fn maxima<const WINNERS: bool>(
+    pattern: &Pattern,
+    rows: Range<usize>,
+    x: Matrix,
+    out: &mut [f32],
+    winners: &mut [u32],
+) {
+    vectorised!(|_| for (place, (row, best)) in rows.zip(out.chunks_exact_mut(x.width)).enumerate() {
+        let winners = if WINNERS { &mut winners[place * x.width..][..x.width] } else { &mut [] };
+        for entry in pattern.span(row) {
+            x.prefetch_row_after(pattern.indices(), entry);
+        }
+        match x.width {
+            64.. if !WINNERS => largest::<64, WINNERS>(pattern.row(row), x, best, winners),
+            32.. => largest::<32, WINNERS>(pattern.row(row), x, best, winners),
+            8.. => largest::<8, WINNERS>(pattern.row(row), x, best, winners),
+            _ => largest::<1, WINNERS>(pattern.row(row), x, best, winners),
+        }
+    })
+}
+
 /// One target's row, `N` columns at a time so that they stay in registers. The last group may overlap.
 #[inline(always)]
-fn largest<const N: usize>(sources: &[u32], x: Matrix, out: &mut [f32], winners_out: &mut [u32]) {
+fn largest<const N: usize, const WINNERS: bool>(
+    sources: &[u32],
+    x: Matrix,
+    out: &mut [f32],
+    winners_out: &mut [u32],
+) {
     let Some((&first, others)) = sources.split_first() else { return };
     for column in (0..x.width).step_by(N).map(|column| column.min(x.width - N)) {
         let (mut best, mut winners) = (x.group::<N>(first as usize, column), [first; N]);
@@ -40,7 +65,9 @@ fn largest<const N: usize>(sources: &[u32], x: Matrix, out: &mut [f32], winners_
             }
         }
         out[column..][..N].copy_from_slice(&best);
-        winners_out[column..][..N].copy_from_slice(&winners);
+        if WINNERS {
+            winners_out[column..][..N].copy_from_slice(&winners);
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::gradient::Fresh;
 use crate::operand::Operand;
 
 /// The maxima, and the source of each as the bits of a float.
-pub fn forward(pattern: &Pattern, x: &Operand) -> Result<(Fresh, Fresh)> {
+pub fn forward(pattern: &Pattern, x: &Operand, _: bool) -> Result<(Fresh, Fresh)> {
     let gpu = Gpu::of(x);
     let rows = gpu.by_targets(pattern)?;
     let (mut best, mut winners) = (rows.results(&gpu, x.width)?, rows.results(&gpu, x.width)?);

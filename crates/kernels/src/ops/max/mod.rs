@@ -19,7 +19,7 @@ pub fn max_aggregate(pattern: &Arc<Pattern>, x: &Tensor) -> Result<Tensor> {
     let checked = Operand::matrix("max_aggregate: x", x, pattern.columns(), ANY)?;
     let pattern = pattern.clone();
     on_device!(checked, {
-        let (result, winners) = body::forward(&pattern, &checked)?;
+        let (result, winners) = body::forward(&pattern, &checked, x.track_op())?;
         record(result, &[Some(x)], move |gradient: &Operand, _: &[bool]| {
             Ok(vec![Some(body::backward(&pattern, &winners, gradient)?.into())])
         })

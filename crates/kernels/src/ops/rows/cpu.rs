@@ -52,15 +52,17 @@ pub fn add_to(total: &mut Fresh, part: &Operand) -> Result<()> {
 pub fn blend(coefficients: &[f32], terms: &[Operand]) -> Result<Fresh> {
     with_matrices(terms, |terms, precision| {
         let width = terms[0].width();
-        Chunks::dense(terms[0].height(), width).fill_by_spans(precision, width, |rows, mut out| {
-            let mut window = Window::default();
-            vectorised!(|_| for span in Window::spans(out.len(), Window::SPAN) {
-                let mut out = out.open(span.clone());
-                for (&coefficient, term) in coefficients.iter().zip(terms) {
-                    add_scaled(&mut out, coefficient, window.read(term.rows(rows.clone()), span.clone()));
-                }
+        Chunks::dense(terms[0].height(), width)
+            .fill_by_spans(precision, width, |rows, mut out| {
+                let mut window = Window::default();
+                vectorised!(|_| for span in Window::spans(out.len(), Window::SPAN) {
+                    let mut out = out.open(span.clone());
+                    for (&coefficient, term) in coefficients.iter().zip(terms) {
+                        add_scaled(&mut out, coefficient, window.read(term.rows(rows.clone()), span.clone()));
+                    }
+                })
             })
-        })
+            .0
     })
 }
 

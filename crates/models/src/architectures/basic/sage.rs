@@ -46,7 +46,7 @@ impl Architecture for Sage {
     }
 
     fn bf16_width(&self) -> Option<usize> {
-        (self.aggregator != Aggregator::Lstm).then_some(self.width)
+        Some(if self.aggregator == Aggregator::Lstm { 0 } else { self.width })
     }
 
     fn takes_weights(&self) -> bool {
