@@ -14,13 +14,13 @@ use nodewise::models::{Epoch, Error, Memory, Recipe, Task, Trainer, Workspace, n
 use nodewise::ndarray::{Array1, Array2, ArrayView2, Axis};
 use nodewise::{datasets::LeftOut, graph::Split, metrics::Ranking, models::Scores};
 
-fn planted(nodes: usize) -> Dataset {
+pub fn planted(nodes: usize) -> Dataset {
     Planted { nodes, features: 16, signal: 3.0, heavy_tailed: true, ..Planted::default() }
         .generate(0)
         .unwrap()
 }
 
-fn task(data: &Dataset) -> Task {
+pub fn task(data: &Dataset) -> Task {
     Task::new(data, &data.split(0, 0).unwrap()).unwrap()
 }
 
@@ -46,7 +46,7 @@ fn assert_close(found: ArrayView2<f32>, expected: ArrayView2<f32>) {
 }
 
 #[track_caller]
-fn assert_refused<T>(outcome: Result<T, impl ToString>, cause: &str) {
+pub fn assert_refused<T>(outcome: Result<T, impl ToString>, cause: &str) {
     let message = outcome.err().expect("a refusal").to_string();
     assert!(message.contains(cause), "{message}");
 }
@@ -133,6 +133,7 @@ fn layer_by_layer_equals_one_pass() {
         "gcn layers=3 width=128 residual=identity norm=batch",
         "res-gcn width=128",
         "gat width=16",
+        "sage aggregator=gcn width=128 residual=linear",
         "cheb width=64 layers=1",
         "mlp width=128",
         "edl-gcn gcn.width=128",
@@ -248,4 +249,26 @@ fn runs_that_do_not_fit_side_by_side_give_what_they_give_alone() {
     assert_eq!(*calls.lock().unwrap(), 8);
     assert_eq!(crowded, Memory::of(100 * one).repeat(data.graph(), 4, fit).unwrap());
     assert_eq!(*calls.lock().unwrap(), 12);
+}
+
+#[test]
+fn a_step_in_locality_order_has_the_loss_of_the_nodes_own_order() {
+    let data = planted(33_000);
+    let (most, few) = (Vec::from_iter(0..20_000), Vec::from_iter((0..33_000).step_by(7)));
+    // The first takes the whole graph, and the second a neighbourhood.
+    for train in [most, few] {
+        let task = Task::new(&data, &Split { train: train.clone(), ..Split::default() }).unwrap();
+        let recipe = recipe("gcn width=256 dropout=0 input_dropout=0 precision=f32");
+        let mut trainer = Trainer::new(recipe.model.as_ref(), &task, &recipe.training, 0).unwrap();
+        (0..3).for_each(|_| _ = trainer.epoch().unwrap());
+        let logits: Vec<Vec<f32>> =
+            trainer.evaluate(&task.input().unwrap()).unwrap().logits.to_vec2().unwrap();
+        let loss_of = |(&node, class): (&u32, u32)| {
+            let row = &logits[node as usize];
+            f64::from(row.iter().map(|logit| logit.exp()).sum::<f32>().ln() - row[class as usize])
+        };
+        let expected =
+            train.iter().zip(task.train().classes()).map(loss_of).sum::<f64>() / train.len() as f64;
+        assert_abs_diff_eq!(f64::from(trainer.epoch().unwrap()), expected, epsilon = 1e-5);
+    }
 }

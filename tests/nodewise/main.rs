@@ -11,6 +11,7 @@ mod large_graphs;
 mod nesting;
 mod own_tables;
 mod papers;
+mod precision;
 mod predictions_file;
 #[cfg(feature = "report")]
 mod report;

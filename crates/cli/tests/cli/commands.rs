@@ -212,3 +212,19 @@ fn predict_says_how_many_labels_it_used_and_when_it_had_none() {
     let without = desk.ok(&format!("predict m {TREES} --predictions b.csv"));
     assert!(count(&without.notes) == 0 && without.notes.contains("needs none: 90 of 90"), "{without:?}");
 }
+
+#[test]
+fn precision_reaches_training_and_prediction() {
+    let desk = Desk::new();
+    let train = format!("train {TREES} --model sage --epochs 20 --out model");
+    desk.ok(&format!("{train} --predictions full.csv"));
+    desk.ok(&format!("{train} --precision bf16 --predictions mixed.csv"));
+    assert_ne!(desk.rows("full.csv"), desk.rows("mixed.csv"));
+    let [default, full, mixed] = ["", "--precision f32", "--precision bf16"].map(|flag| {
+        desk.ok(&format!("predict model {TREES} --predictions p.csv {flag}"));
+        desk.rows("p.csv")
+    });
+    assert!(default == full && full != mixed);
+    desk.fails(&format!("{train} --precision f16"), 2, "bf16");
+    desk.fails(&format!("train {TREES} --model trees --precision bf16"), 2, "only in float32");
+}

@@ -4,6 +4,7 @@ mod conversions;
 mod data;
 mod diffusion;
 mod edges;
+mod locality;
 mod mapped;
 mod matrices;
 mod neighbourhoods;

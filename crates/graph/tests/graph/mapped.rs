@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use ndarray::{Array2, Axis, array};
-use nodewise_graph::{Features, Result, SparseMatrix};
+use nodewise_graph::{Features, Result};
 use rand::Rng;
 
 use crate::reference::*;

@@ -6,6 +6,7 @@ mod cuda_emulated;
 mod devices;
 mod emulator;
 mod limits;
+mod precision;
 mod properties;
 mod random;
 mod recycling;

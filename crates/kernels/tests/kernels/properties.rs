@@ -40,7 +40,7 @@ pub fn small_sizes() -> impl Iterator<Item = Size> {
 /// Every op is cut into several tasks at this size.
 pub const LARGE: Size = Size { targets: 4200, sources: 4400, heads: 4, width: 50 };
 
-fn flat(tensor: &Tensor) -> Vec<f32> {
+pub fn flat(tensor: &Tensor) -> Vec<f32> {
     tensor.flatten_all().unwrap().to_vec1().unwrap()
 }
 
@@ -71,7 +71,7 @@ fn evaluate_on(
         .collect()
 }
 
-fn assert_close(found: &[Vec<f32>], expected: &[Vec<f32>], tolerance: f32, context: &str) {
+pub fn assert_close(found: &[Vec<f32>], expected: &[Vec<f32>], tolerance: f32, context: &str) {
     for (part, (found, expected)) in found.iter().zip(expected).enumerate() {
         assert_eq!(found.len(), expected.len(), "{context}, part {part}");
         let scale = expected.iter().fold(1.0, |most: f32, value| most.max(value.abs()));
