@@ -87,7 +87,7 @@ impl VectorPath {
     }
 
     /// Runs `work` on a pool of `threads` threads (0 for one per core) whose ops take this path.
-    /// Dense products are the `gemm` crate's, and keep its own choice.
+    /// Dense products in float32 are the `gemm` crate's, and keep its own choice.
     pub fn run<T: Send>(self, threads: usize, work: impl FnOnce() -> T + Send) -> candle_core::Result<T> {
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)

@@ -1,7 +1,7 @@
 //! Ways to join what each layer of a model made of a node.
 
 use candle_core::{Result, Tensor};
-use nodewise_kernels::{Activation, blend, concat_columns, linear, softmax};
+use nodewise_kernels::{Activation, Precision, blend, cast, concat_columns, linear, softmax};
 use serde::{Deserialize, Serialize};
 
 use crate::dense::rowwise::Rowwise;
@@ -66,6 +66,9 @@ pub struct LayerAttention {
 impl LayerAttention {
     /// Attends over layers that are each `[nodes, width]`, of which the first is e₀.
     pub fn over(layers: &[Tensor]) -> Result<Self> {
+        // Each layer is read twice by ops that work in float32, so it is widened once here.
+        let widened = |layer| cast(layer, Precision::F32).map(Meter::seen);
+        let layers = &layers.iter().map(widened).collect::<Result<Vec<_>>>()?;
         let start = first(layers)?;
         let (nodes, width) = start.dims2()?;
         Meter::hold(layers.len(), start);

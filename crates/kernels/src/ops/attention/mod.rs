@@ -15,8 +15,8 @@ use crate::operand::{ANY, Operand, wrong_shape};
 use crate::timer::Timer;
 use crate::{Dropout, Precision};
 
-/// A head that does not fill a vector is read one value at a time in bf16.
-const NARROWEST_BF16_HEAD: usize = 16;
+/// A head that fits one vector is slower in bf16, which has no masked load.
+const NARROWEST_BF16_HEAD: usize = 17;
 
 /// How attention scores the edge from j to i: LeakyReLU(`target` · xᵢ + `source` · xⱼ) + `edge_bias`.
 #[derive(Debug, Clone, Copy)]
