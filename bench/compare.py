@@ -112,7 +112,9 @@ def compare(folder: Path, workload: str, variants: list[str]) -> tuple[list[Row]
         mixed, precisions = beside(ours("step_time", workload, "--precision", "bf16"), either), ["f32", "bf16"]
 
     narrow = {"train_ms": peer(folder, workload, fastest, on_avx2=True)}
-    own_narrow = ours("step_time", workload, "--path", "avx2", target=TARGET / "avx2") if own["path"] == "avx512" else own
+    own_narrow = (
+        ours("step_time", workload, "--path", "avx2", target=TARGET / "avx2") if own["path"] == "avx512" else own
+    )
     floor = ours("step_time", workload, "--floor")
     checks = [ours("step_time", workload, "--loss-at", STEPS, "--precision", precision) for precision in precisions]
     theirs = peer(folder, workload, fastest, "--loss-at", STEPS)

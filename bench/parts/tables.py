@@ -56,7 +56,8 @@ def read(folder: Path, form: str) -> tuple[pd.DataFrame, sp.csr_array]:
 
 @functools.cache
 def time_pandas(folder: Path, nodes: int, form: str) -> Timing:
-    write(folder, nodes)
+    if not (folder / f"nodes.{form}").exists():
+        write(folder, nodes)
     return theirs(
         lambda: read(folder, form)[1],
         lambda graph: [graph.shape[0], (graph.nnz - np.count_nonzero(graph.diagonal())) / 2],
@@ -68,8 +69,34 @@ def compare_reading(form: str, folder: Path, nodes: int) -> Pair:
     return Pair(ours("read", folder, form), peer)
 
 
+def compare_plain(columns: int, kind: str, parent: Path, nodes: int) -> Pair:
+    """A CSV table with integer ids, and with columns that are all of one kind."""
+    random, folder = np.random.default_rng(0), parent / f"{nodes}-{columns}-{kind}"
+    folder.mkdir()
+    ids, shape = random.permutation(nodes), (columns, nodes)
+    values = random.normal(size=shape).round(4) if kind == "numbers" else (random.random(shape) < 0.02).astype(np.int8)
+    named = {f"x{number}": column for number, column in enumerate(values)}
+    source, target = random.integers(0, nodes, (2, inputs.EDGES_PER_NODE * nodes))
+    arrow_csv.write_csv(pa.table({"id": ids, "label": random.integers(0, 10, nodes), **named}), folder / "nodes.csv")
+    arrow_csv.write_csv(pa.table({"source": source, "target": target}), folder / "edges.csv")
+    return compare_reading("csv", folder, nodes)
+
+
 def csv() -> list[Case]:
-    return [Case("Read CSV tables", SHAPE, "pandas, SciPy", 100_000, functools.partial(compare_reading, "csv"))]
+    plain = [(100_000, 10, "numbers"), (2_000, 1_500, "numbers"), (2_000, 1_500, "flags")]
+    return [
+        Case("Read CSV tables", SHAPE, "pandas, SciPy", 100_000, functools.partial(compare_reading, "csv")),
+        *(
+            Case(
+                "Read CSV tables",
+                f"{{}} nodes, {columns:,} columns of {kind}, 10 edges each, integer ids",
+                "pandas, SciPy",
+                nodes,
+                functools.partial(compare_plain, columns, kind),
+            )
+            for nodes, columns, kind in plain
+        ),
+    ]
 
 
 def parquet() -> list[Case]:

@@ -55,7 +55,8 @@ impl Classifier {
         write_whole(path.as_ref(), |out| self.write(out).map_err(io::Error::other))
     }
 
-    /// Reads a file that this release, or any earlier one, saved. It scores to the same bits.
+    /// Reads a file that this release, or any earlier one, saved. In the release that saved it, it scores to
+    /// the same bits.
     ///
     /// # Errors
     /// [`Error::Open`] if the file is missing or may not be read. [`Error::Load`] if it is damaged, is of another

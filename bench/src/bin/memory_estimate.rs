@@ -65,12 +65,7 @@ fn train(recipe: Recipe, data: &Dataset, limit: Option<usize>) -> Result<u64> {
 }
 
 fn measure(arguments: &Arguments, line: &str) -> Result<()> {
-    let mut words = line.split(' ');
-    let mut recipe = Recipe::named(words.next().unwrap_or_default())?;
-    for word in words {
-        let (key, value) = word.split_once('=').context("write a setting as KEY=VALUE")?;
-        recipe = recipe.with(key, value)?;
-    }
+    let recipe = nodewise_bench::recipe(line)?;
     let (nodes, mean_degree, class_shares) = (arguments.nodes, arguments.degree, vec![1.0; 10]);
     let planted =
         Planted { nodes, mean_degree, class_shares, heavy_tailed: true, features: 100, ..Planted::default() };

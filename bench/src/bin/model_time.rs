@@ -1,18 +1,18 @@
 //! Times a step and a prediction of any model on a file of edges, for `bench/models.py`.
 
-use nodewise_bench::{peak, profile};
+use nodewise_bench::{peak, profile, recipe};
 
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Parser;
 use mimalloc::MiMalloc;
 use nodewise::datasets::Planted;
 use nodewise::graph::{Dataset, Direction, Graph, Split};
 use nodewise::kernels::Recycling;
-use nodewise::models::{Recipe, Task};
+use nodewise::models::Task;
 use serde_json::json;
 
 #[global_allocator]
@@ -58,11 +58,7 @@ fn task(arguments: &Arguments) -> Result<Task> {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let mut recipe = Recipe::named(&arguments.model)?;
-    for setting in &arguments.settings {
-        let (key, value) = setting.split_once('=').context("write a setting as KEY=VALUE")?;
-        recipe = recipe.with(key, value)?;
-    }
+    let mut recipe = recipe(&format!("{} {}", arguments.model, arguments.settings.join(" ")))?;
     if arguments.model != "label-propagation" {
         recipe.training.epochs = STEPS;
     }

@@ -53,8 +53,9 @@ impl Model for Mixed {
         sweep.in_precision(Precision::Bf16, |sweep| self.0.sweep(sweep))
     }
 
+    /// In float32, since a prediction's results are widened to that.
     fn dry_run(&self, input: &Input) -> Result<Output> {
-        self.0.dry_run(&rounded(input))
+        self.0.dry_run(input)
     }
 
     fn attention(&self, input: &Input) -> Result<Vec<EdgeAttention>> {

@@ -16,6 +16,8 @@ use crate::{Error, Input, Memory, Model, Output, Result, Workspace};
 
 /// Finished layers stay in memory while they take less than one in this many of its bytes.
 const KEPT_SHARE: usize = 3;
+/// The values that a chunk reads in a layer without edges, where a larger one would save no work.
+const ROWWISE_VALUES: usize = 1 << 22;
 
 /// Gives a model's result for any list of the nodes that a [`Sweep`] was for, a row for each.
 pub type Reader<'a> = Box<dyn Fn(&[u32]) -> Result<Output> + Send + Sync + 'a>;
@@ -150,16 +152,14 @@ impl<'a> Sweep<'a> {
     ) -> Result<Layer> {
         let Workspace { graph, device, .. } = self.workspace;
         let precision = self.precision;
-        let forward = |input: Input, own: &[Tensor]| {
-            forward(&Input { features: input.features.in_precision(precision), ..input }, own)
-        };
+        // It is made in float32, since stored rows are read and summed in that before they are rounded.
         let estimate = |seeds: &[u32]| {
             let input_size = InputSize::around(graph, seeds, hops)?;
             MemoryEstimate::of_prediction(&input_size, &before.rows, device, |input| {
                 let zeros =
                     |layer: &&Layer| Tensor::zeros((input.seeds(), layer.rows.width()), DType::F32, device);
                 let own = beside.iter().map(zeros).collect::<Result<Vec<_>, _>>()?;
-                Ok([vec![forward(input, &own)?], own].concat())
+                Ok([vec![forward(&input, &own)?], own].concat())
             })
         };
         let hub = (0..graph.nodes() as u32).max_by_key(|&node| graph.sources(node).len());
@@ -175,9 +175,14 @@ impl<'a> Sweep<'a> {
         // The allocator may still hold much of the last chunk's memory.
         let budget = memory.bytes() / 3 * 2;
         let (mut rest, mut count) = (&targets[..], targets.len());
+        let most = if hops == 0 {
+            ROWWISE_VALUES.div_ceil(before.rows.width().clamp(1, 1 << 10))
+        } else {
+            usize::MAX
+        };
         let mut finished = None::<(Tensor, &[u32])>;
         while !rest.is_empty() {
-            let chunk = &rest[..count.min(rest.len())];
+            let chunk = &rest[..count.min(most).min(rest.len())];
             // The last chunk's rows are still being stored.
             let needed = estimate(chunk)?.0.total() + chunk.len() * widths[0] * size_of::<f32>();
             let fitting = (0.9 * chunk.len() as f64 * budget as f64 / needed.max(1) as f64) as usize;
@@ -189,16 +194,16 @@ impl<'a> Sweep<'a> {
             let sampler = self.sampler.get_or_insert_with(|| Sampler::new(graph));
             let mut collect = || -> Result<_> {
                 let around = sampler.sample(chunk, &vec![usize::MAX; hops], 0)?;
-                let features = before.of_nodes(around.nodes())?;
+                let features = before.of_nodes(around.nodes())?.in_precision(precision);
                 Ok(Input { features, graph: PreparedGraph::around(around), summaries: None, known: None })
             };
             // Writing to a file takes one thread, so it goes on beside the next chunk.
             let (stored, rows) = std::thread::scope(|scope| {
                 let store = &mut store;
                 let storing =
-                    finished.take().map(|(rows, nodes)| scope.spawn(move || store.push(&rows, nodes)));
+                    finished.as_ref().map(|(rows, nodes)| scope.spawn(move || store.push(rows, nodes)));
                 let rows = collect()
-                    .and_then(|input| forward(input, &Layer::rows_of_each(beside.iter().copied(), chunk)?));
+                    .and_then(|input| forward(&input, &Layer::rows_of_each(beside.iter().copied(), chunk)?));
                 (
                     storing.map(|storing| {
                         storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
