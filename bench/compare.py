@@ -134,10 +134,10 @@ def compare(folder: Path, workload: str, variants: list[str]) -> tuple[list[Row]
 
 
 def build() -> None:
-    cargo = ["cargo", "build", "--release", "-p", "nodewise-bench", "--bin", "step_time"]
-    subprocess.run([*cargo, "--bin", "step_time_system"], cwd=ROOT, check=True)
+    cargo = ["cargo", "build", "--release", "--bin", "step_time"]
+    subprocess.run([*cargo, "--bin", "step_time_system", "--workspace"], cwd=ROOT, check=True)
     on_avx2 = {**os.environ, "RUSTFLAGS": "--cfg nodewise_avx2", "CARGO_TARGET_DIR": str(TARGET / "avx2")}
-    subprocess.run(cargo, cwd=ROOT, check=True, env=on_avx2)
+    subprocess.run([*cargo, "--package", "nodewise-bench"], cwd=ROOT, check=True, env=on_avx2)
 
 
 def main() -> None:

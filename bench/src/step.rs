@@ -37,7 +37,7 @@ struct Arguments {
     #[arg(long)]
     path: Option<String>,
     /// Of the step and of inference
-    #[arg(long, value_name = "f32|bf16", default_value_t)]
+    #[arg(long, value_name = "f32|bf16", default_value_t, conflicts_with = "floor")]
     precision: Precision,
     /// Also print the time of each op to standard error
     #[arg(long, conflicts_with_all = ["loss_at", "floor"])]

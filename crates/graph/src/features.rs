@@ -81,8 +81,8 @@ impl Features {
         }
     }
 
-    /// Shows `visit` the dense values in consecutive parts, each with the number of its first row. Only a file that is read
-    /// [in windows](Self::in_windows) has several.
+    /// Shows `visit` the dense values in consecutive parts, each with the number of its first row. Only a file that
+    /// is read [in windows](Self::in_windows) has several.
     pub fn for_each_part(&self, mut visit: impl FnMut(usize, &[f32])) -> Result<()> {
         match &self.0 {
             Storage::Mapped(mapped, window) if *window < size_of_val(mapped.values()) => {

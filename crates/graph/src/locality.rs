@@ -2,12 +2,13 @@
 
 use crate::Graph;
 
-/// The rounds of moves at each level of communities. More find a slightly better order, and take longer than that saves.
+/// The rounds of moves at each level of communities. More find a slightly better order, and take longer than that
+/// saves.
 const ROUNDS: [usize; 3] = [2, 1, 1];
 
 impl Graph {
-    /// Every node once, community by community, and within each by its smaller communities. In this order a pass over the
-    /// edges finds more of the sources' rows still in cache.
+    /// Every node once, community by community, and within each by its smaller communities. In this order a pass
+    /// over the edges finds more of the sources' rows still in cache.
     ///
     /// The communities come from the greedy moves of the Louvain method ([Blondel et al. 2008]). Weights play no part.
     ///

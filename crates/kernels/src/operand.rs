@@ -4,7 +4,8 @@ use candle_core::{DType, Result, Tensor};
 
 use crate::{Error, Precision, emulation};
 
-/// A checked matrix in row-major order, cut off from the gradient graph. It is `f32`, unless [`Operand::node_rows`] took it.
+/// A checked matrix in row-major order, cut off from the gradient graph. It is `f32`, unless [`Operand::node_rows`]
+/// took it.
 #[derive(Clone)]
 pub(crate) struct Operand {
     pub tensor: Tensor,

@@ -87,7 +87,8 @@ pub trait MessageLayer: Send + Sync {
     /// The message of each row of `x`.
     fn send(&self, x: &NodeRows) -> Result<Tensor>;
 
-    /// The layer's result in a prediction, from the `messages` of the block's sources and the `own` rows of its targets.
+    /// The layer's result in a prediction, from the `messages` of the block's sources and the `own` rows of its
+    /// targets.
     fn receive(&self, messages: &NodeRows, own: &NodeRows, block: &Block) -> Result<Tensor>;
 }
 

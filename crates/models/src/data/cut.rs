@@ -19,8 +19,8 @@ enum Cut {
 }
 
 impl Task {
-    /// The same task, whose inputs list the nodes in [locality order](nodewise_graph::Graph::locality_order) if many steps of
-    /// `architecture` gain by that.
+    /// The same task, whose inputs list the nodes in [locality order](nodewise_graph::Graph::locality_order) if
+    /// many steps of `architecture` gain by that.
     pub(crate) fn ordered_for<A: Architecture + ?Sized>(&self, architecture: &A) -> Self {
         let width = architecture.bf16_width().filter(|_| architecture.hops().is_some_and(|hops| hops > 0));
         let width = width.unwrap_or(0);

@@ -152,7 +152,7 @@ impl<'a> Sweep<'a> {
     ) -> Result<Layer> {
         let Workspace { graph, device, .. } = self.workspace;
         let precision = self.precision;
-        // It is made in float32, since stored rows are read and summed in that before they are rounded.
+        // The estimate is made in float32, since stored rows are read and summed in that before they are rounded.
         let estimate = |seeds: &[u32]| {
             let input_size = InputSize::around(graph, seeds, hops)?;
             MemoryEstimate::of_prediction(&input_size, &before.rows, device, |input| {
@@ -204,12 +204,7 @@ impl<'a> Sweep<'a> {
                     finished.as_ref().map(|(rows, nodes)| scope.spawn(move || store.push(rows, nodes)));
                 let rows = collect()
                     .and_then(|input| forward(&input, &Layer::rows_of_each(beside.iter().copied(), chunk)?));
-                (
-                    storing.map(|storing| {
-                        storing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                    }),
-                    rows,
-                )
+                (storing.map(|storing| storing.join().expect("storing rows does not panic")), rows)
             });
             stored.transpose()?;
             finished = Some((cast(&rows?.to_device(&Device::Cpu)?, Precision::F32)?, chunk));

@@ -15,8 +15,8 @@ const GATES: usize = 4;
 /// One step of an LSTM ([Hochreiter and Schmidhuber 1997]): c ← σ(f)·c + σ(i)·tanh(g), and h ← σ(o)·tanh(c).
 ///
 /// # Shapes
-/// `gates` is `[rows, 4 · width]`: i, f, o and g side by side. The result is `[2 · rows, width]`: the rows of h, and below them
-/// those of c. `before` is the result of the step before; without it, c starts at 0.
+/// `gates` is `[rows, 4 · width]`: i, f, o and g side by side. The result is `[2 · rows, width]`: the rows of h,
+/// and below them those of c. `before` is the result of the step before; without it, c starts at 0.
 ///
 /// [Hochreiter and Schmidhuber 1997]: https://doi.org/10.1162/neco.1997.9.8.1735
 pub fn lstm_cell(gates: &Tensor, before: Option<&Tensor>) -> Result<Tensor> {
