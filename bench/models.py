@@ -2,8 +2,8 @@
 
     PEERS/pyg/bin/python bench/models.py [TEXT ...]
 
-Only the rows whose name holds one of the texts are run. The peer gets its edges normalised
-beforehand: as a sparse matrix, or where a case says `sparse=False`, as an edge index.
+Only the rows whose name holds one of the texts are run. Both sides work in float32. The peer gets its edges
+normalised beforehand: as a sparse matrix, or where a case says `sparse=False`, as an edge index.
 """
 
 # ruff: noqa: E402 (the environment must be set before PyTorch is imported)
@@ -93,6 +93,7 @@ def ours(case: Case, nodes: int, edges: np.ndarray) -> Times:
     with tempfile.NamedTemporaryFile() as file:
         edges.tofile(file.name)
         flags = [f"--{case.graph}"] if case.graph in ("directed", "weighted") else []
+        flags += [] if case.model == "label-propagation" else ["precision=f32"]
         return compare.ours("model_time", file.name, nodes, *case.model.split(), *flags)
 
 
