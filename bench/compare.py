@@ -86,7 +86,7 @@ def best_of(peers: list[Result]) -> dict[str, Result]:
 
 
 def versus(own: Result, best: dict[str, Result], key: str) -> str:
-    return f"{own[key]:.3g} ({best[key][key] / own[key]:.1f}×)"
+    return f"{own[key]:.4g} ({best[key][key] / own[key]:.1f}×)"
 
 
 def beside(own: Result, best: dict[str, Result]) -> Row:
